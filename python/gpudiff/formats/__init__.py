@@ -1,0 +1,103 @@
+"""Array files. Reading describes where the elements lie, for the core to map; writing streams them."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from gpudiff.dtypes import to_numpy
+from gpudiff.errors import Error
+from gpudiff.formats import atomic, table
+from gpudiff.formats.item import Item
+from gpudiff.formats.limits import checked_size
+from gpudiff.formats.messages import about, printable, quote
+from gpudiff.formats.source import open_regular
+from gpudiff.formats.stored import Stored, precision_warning
+from gpudiff.formats.table import READ_SUFFIXES, WRITE_SUFFIXES
+
+__all__ = [
+    "READ_SUFFIXES",
+    "WRITE_SUFFIXES",
+    "Item",
+    "Stored",
+    "keys",
+    "needs_dtype",
+    "open_array",
+    "precision_warning",
+    "write",
+]
+
+_MAX_NAME = 1024
+
+
+def open_array(
+    path: str, key: str | None = None, *, by_magic: bool = False, dtype: str | None = None
+) -> Stored:
+    """Opens one array of a file.
+
+    The format comes from the suffix, or with `by_magic` from the content, with raw bytes as the default.
+    `dtype` is used only where the file names none.
+    """
+    with about(path), open_regular(path) as file:
+        row, warnings = _format_to_read(path, file, by_magic)
+        stored = row.read(file, key, dtype)
+    stored.warnings = [printable(f"{path}: {warning}") for warning in warnings + stored.warnings]
+    return stored
+
+
+def needs_dtype(path: str, by_magic: bool = False, key: str | None = None) -> bool:
+    """Whether the array takes its dtype from the other side."""
+    with about(path), open_regular(path) as file:
+        return _format_to_read(path, file, by_magic)[0].needs_dtype(file, key)
+
+
+def keys(path: str, by_magic: bool = False) -> list[str]:
+    """The names of the arrays in a file, unescaped. Empty for a file of one unnamed array."""
+    with about(path), open_regular(path) as file:
+        return _format_to_read(path, file, by_magic)[0].keys(file)
+
+
+def write(path: str, items: Sequence[Item], *, force: bool) -> None:
+    """Writes the items, in order, in the format of the suffix. The file appears whole or not at all."""
+    with about(f"cannot write {path}"):
+        row = table.by_suffix(path)
+        if row is None or row.writer is None:
+            raise Error(f"the name must end in one of {', '.join(WRITE_SUFFIXES)}")
+        _check_items(row, items)
+        with atomic.create(path, force=force) as file:
+            row.write(file, items)
+
+
+def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[table.Format, list[str]]:
+    named, found = table.by_suffix(path), table.by_content(file)
+    if by_magic:
+        if found is None and named not in (None, table.RAW):
+            return table.RAW, ["read as raw bytes despite its suffix, because of the file: prefix"]
+        return found or table.RAW, []
+    if named is None or named.reader is None:
+        raise Error(f"the name must end in one of {', '.join(READ_SUFFIXES)}; or put file: before the path")
+    if found is None or found is named:
+        return named, []
+    advice = f"it starts like a {found.suffixes[0]} file; to read it as one, put file: before the path"
+    if named is table.RAW:
+        return named, [f"read as raw bytes, but {advice}"]
+    # The first bytes cannot always tell one ZIP archive from another.
+    if found.suffixes == (".npz",) and ".pt" in named.suffixes:
+        return named, []
+    raise Error(advice)
+
+
+def _check_items(row: table.Format, items: Sequence[Item]) -> None:
+    if not items:
+        raise Error("there is no array to write")
+    if len(items) > 1 and row.lister is None:
+        raise Error(f"a {row.suffixes[0]} file holds one array, not {len(items)}; use .npz or .safetensors")
+    seen = set()
+    for item in items:
+        checked_size(item.shape, to_numpy(item.dtype).itemsize)
+        if row.lister and not (item.name.isprintable() and 0 < len(item.name) <= _MAX_NAME):
+            raise Error(
+                f"{quote(item.name)} cannot name an array; "
+                f"give 1 to {_MAX_NAME:,} printable characters as NAME=OPERAND"
+            )
+        if item.name in seen:
+            raise Error(f"two arrays are named {quote(item.name)}; name each as NAME=OPERAND")
+        seen.add(item.name)

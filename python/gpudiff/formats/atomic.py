@@ -1,0 +1,97 @@
+"""Creates a file whole or not at all."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from gpudiff.errors import Error
+from gpudiff.formats.source import expand, require_regular
+
+_EXISTS = "the file exists; add --force to replace it"
+_NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
+
+
+@contextmanager
+def create(path: str, *, force: bool) -> Iterator[BinaryIO]:
+    """A file that appears at `path` only when the block ends without an exception."""
+    path = expand(path)
+    if not force and os.path.islink(path):
+        raise Error(_EXISTS)
+    # A symbolic link is written through, as a shell's redirection would.
+    folder, name = os.path.split(os.path.realpath(path))
+    try:
+        directory = os.open(folder, os.O_PATH | os.O_DIRECTORY)
+    except FileNotFoundError:
+        raise Error(f"the folder {folder} does not exist; create it first") from None
+    temporary = f".gpudiff-{os.urandom(8).hex()}.tmp"
+    try:
+        mode = _mode_to_keep(directory, name, force)
+        unnamed = _open_unnamed(directory)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        fd = os.open(temporary, flags, 0o666, dir_fd=directory) if unnamed is None else unnamed
+        with open(fd, "wb") as file:
+            if mode is not None:
+                # Some file systems have no modes.
+                with suppress(OSError):
+                    os.fchmod(fd, mode)
+            yield file
+            file.flush()
+            if unnamed is not None:
+                os.link(f"/proc/self/fd/{fd}", temporary if force else name, dst_dir_fd=directory)
+        # Only after closing, which is when a network file system reports a failed write.
+        if force:
+            os.replace(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)
+        elif unnamed is None:
+            _move_unless_taken(directory, temporary, name)
+    except FileExistsError:
+        raise Error(_EXISTS) from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise Error(
+                f"{error.strerror}; nothing was written, so free some room or go elsewhere"
+            ) from error
+        raise
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary, dir_fd=directory)
+        os.close(directory)
+
+
+def _mode_to_keep(directory: int, name: str, force: bool) -> int | None:
+    try:
+        status = os.stat(name, dir_fd=directory)
+    except FileNotFoundError:
+        return None
+    require_regular(status)
+    if not force:
+        raise Error(_EXISTS)
+    return stat.S_IMODE(status.st_mode) & 0o777
+
+
+def _open_unnamed(directory: int) -> int | None:
+    """A file without a name, so that even SIGKILL leaves nothing. None where the system has no such files."""
+    if not os.path.isdir("/proc/self/fd"):
+        return None
+    try:
+        return os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o666, dir_fd=directory)
+    except OSError:
+        # Any fault other than a lack of support shows again when the named file is opened.
+        return None
+
+
+def _move_unless_taken(directory: int, temporary: str, name: str) -> None:
+    try:
+        os.link(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        # A rename would replace a file that appeared meanwhile, so the name is claimed first.
+        os.close(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=directory))
+        try:
+            os.replace(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)
+        except OSError:
+            os.unlink(name, dir_fd=directory)
+            raise

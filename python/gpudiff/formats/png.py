@@ -1,0 +1,117 @@
+"""A picture of an array: a curve, a heat map or a colour image."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpudiff.dtypes import to_numpy
+from gpudiff.errors import Error
+from gpudiff.formats.item import Item
+from gpudiff.formats.messages import printable, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_SIDE = 1024
+_MAX_POINTS = 8192
+# matplotlib's arithmetic on ranges overflows near the largest double.
+_MAX_MAGNITUDE = 1e300
+_NONFINITE_COLOUR = "red"
+
+
+def write(file: BinaryIO, items: Sequence[Item]) -> None:
+    (item,) = items
+    shape = _picture_shape(item.shape)
+    try:
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise Error("a .png needs matplotlib; install it with: pip install 'gpudiff[plot]'") from error
+
+    limit = _MAX_POINTS if len(shape) == 1 else _MAX_SIDE
+    steps = [math.ceil(extent / limit) for extent in shape]
+    title = f"{printable(shorten(item.name, 40))}  {item.dtype} {item.shape}"
+    if item.dtype.startswith("complex"):
+        title += ", modulus"
+    if max(steps) > 1:
+        title += f"\nsampled in steps of {' x '.join(map(str, steps[:2]))}"
+
+    with warnings.catch_warnings():
+        # Missing glyphs and casts of NaN are no news to the user.
+        warnings.simplefilter("ignore")
+        values = _sample(item, shape, steps)
+        figure = Figure(figsize=(8, 6), dpi=150, layout="constrained")
+        axes = figure.subplots()
+        axes.set_title(title, parse_math=False, usetex=False)
+        if len(shape) == 1:
+            _draw_curve(axes, values, steps[0])
+        else:
+            _draw_image(axes, values, shape, item.dtype)
+        figure.savefig(file, format="png")
+
+
+def _picture_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if 0 in shape:
+        raise Error(f"an empty array of shape {shape} has no picture; write a .npy")
+    squeezed = tuple(extent for extent in shape if extent != 1) or (1,)
+    if len(squeezed) > 3 or (len(squeezed) == 3 and squeezed[2] not in (3, 4)):
+        raise Error(f"a .png shows 1-D, 2-D, HxWx3 or HxWx4 arrays, not {shape}; pick a plane with --slice")
+    return squeezed
+
+
+def _sample(item: Item, shape: tuple[int, ...], steps: list[int]) -> NDArray[np.float64]:
+    """Every `steps`-th element, gathered as the chunks pass."""
+    grid = np.ix_(*(np.arange(0, extent, step) for extent, step in zip(shape, steps, strict=True)))
+    positions = np.asarray(np.ravel_multi_index(grid, shape))
+    wanted = positions.ravel()
+    values = np.empty(wanted.size)
+    start = 0
+    for piece in item.pieces():
+        elements = np.frombuffer(piece, to_numpy(item.dtype))
+        low, high = np.searchsorted(wanted, [start, start + elements.size])
+        picked = elements[wanted[low:high] - start]
+        values[low:high] = np.abs(picked) if picked.dtype.kind == "c" else picked
+        start += elements.size
+    values[~np.isfinite(values)] = np.nan
+    return values.clip(-_MAX_MAGNITUDE, _MAX_MAGNITUDE).reshape(positions.shape)
+
+
+def _draw_curve(axes: "Axes", values: NDArray[np.float64], step: int) -> None:
+    indices = np.arange(values.size) * step
+    axes.plot(indices, values, marker=".", markersize=3, linewidth=0.7)
+    axes.vlines(
+        indices[np.isnan(values)], 0, 1, colors=_NONFINITE_COLOUR, transform=axes.get_xaxis_transform()
+    )
+    axes.set_xlabel("index")
+
+
+def _draw_image(axes: "Axes", values: NDArray[np.float64], shape: tuple[int, ...], dtype: str) -> None:
+    from matplotlib import colormaps
+
+    rows, columns = shape[:2]
+    options: dict[str, Any] = {
+        "extent": (-0.5, columns - 0.5, rows - 0.5, -0.5),
+        "aspect": "equal" if 1 / 4 <= rows / columns <= 4 else "auto",
+        "interpolation": "nearest",
+    }
+    if len(shape) == 3:
+        axes.imshow(_colours(values, dtype), **options)
+    else:
+        image = axes.imshow(values, colormaps["viridis"].with_extremes(bad=_NONFINITE_COLOUR), **options)
+        axes.figure.colorbar(image)
+    axes.locator_params(integer=True)
+    axes.set(xlabel="column", ylabel="row")
+
+
+def _colours(values: NDArray[np.float64], dtype: str) -> NDArray[np.float64]:
+    """Channels from 0 to 1. The usual range of the dtype is widened to hold every value."""
+    from matplotlib.colors import to_rgba
+
+    finite = np.nan_to_num(values)
+    low, high = min(finite.min(), 0), max(finite.max(), 255 if dtype == "uint8" else 1)
+    colours: NDArray[np.float64] = (finite - low) / (high - low)
+    colours[np.isnan(values).any(axis=2)] = to_rgba(_NONFINITE_COLOUR)[: values.shape[2]]
+    return colours

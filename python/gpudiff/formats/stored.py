@@ -1,0 +1,56 @@
+"""What reading yields: where an array lies in an open file."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from gpudiff.formats.precision import Precision
+
+
+@dataclass
+class Stored:
+    """Little-endian elements in a regular file, ready to be mapped. Owns `fd`."""
+
+    fd: int
+    # Bytes to element 0. Not always a multiple of the element size.
+    offset: int
+    dtype: str
+    # None for raw bytes.
+    shape: tuple[int, ...] | None
+    # Bytes of the array from `offset` on.
+    nbytes: int
+    # In bytes. None for dense row-major elements.
+    strides: tuple[int, ...] | None = None
+    warnings: list[str] = field(default_factory=list)
+    # Only for text whose digits are too few to round-trip the dtype.
+    precision: Precision | None = None
+
+    @property
+    def digits(self) -> int | None:
+        """The significant digits of text that has too few to round-trip the dtype."""
+        return self.precision.digits if self.precision else None
+
+    def close(self) -> None:
+        fd, self.fd = self.fd, -1
+        if fd >= 0:
+            os.close(fd)
+
+    def __enter__(self) -> Stored:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def keep(file: BinaryIO) -> int:
+    """A descriptor for a `Stored`, which outlives `file`."""
+    file.flush()
+    return os.dup(file.fileno())
+
+
+def precision_warning(stored: Stored, rtol: float, atol: float) -> str | None:
+    """Says so when the rounding of printed numbers alone can exceed the tolerance."""
+    return stored.precision.warning(rtol, atol) if stored.precision else None
