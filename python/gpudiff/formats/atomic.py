@@ -1,5 +1,6 @@
 """Creates a file whole or not at all."""
 
+import ctypes
 import errno
 import os
 import stat
@@ -8,10 +9,11 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from gpudiff.errors import Error
-from gpudiff.formats.source import expand, require_regular
+from gpudiff.formats.source import NO_ROOM, expand, require_regular
 
 _EXISTS = "the file exists; add --force to replace it"
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
+_FALLOC_FL_KEEP_SIZE = 1
 
 
 @contextmanager
@@ -49,7 +51,7 @@ def create(path: str, *, force: bool) -> Iterator[BinaryIO]:
     except FileExistsError:
         raise Error(_EXISTS) from None
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             raise Error(
                 f"{error.strerror}; nothing was written, so free some room or go elsewhere"
             ) from error
@@ -58,6 +60,15 @@ def create(path: str, *, force: bool) -> Iterator[BinaryIO]:
         with suppress(OSError):
             os.unlink(temporary, dir_fd=directory)
         os.close(directory)
+
+
+def reserve(file: BinaryIO, nbytes: int) -> None:
+    """Claims disk space ahead: writing is faster, and a full disk shows before any data is fetched."""
+    # os.posix_fallocate would write every block once more where the file system lacks the call.
+    fallocate = ctypes.CDLL(None, use_errno=True).fallocate
+    failed = fallocate(file.fileno(), _FALLOC_FL_KEEP_SIZE, ctypes.c_int64(0), ctypes.c_int64(nbytes))
+    if failed and (code := ctypes.get_errno()) in NO_ROOM:
+        raise OSError(code, os.strerror(code))
 
 
 def _mode_to_keep(directory: int, name: str, force: bool) -> int | None:

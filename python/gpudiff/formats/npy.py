@@ -6,6 +6,7 @@ from typing import IO, BinaryIO
 import numpy as np
 
 from gpudiff.formats import npy_header
+from gpudiff.formats.atomic import reserve
 from gpudiff.formats.item import Item
 from gpudiff.formats.limits import PIECE_BYTES, checked_size
 from gpudiff.formats.messages import cut_short, refuse_key
@@ -54,8 +55,13 @@ def _convert(stream: IO[bytes], header: npy_header.Header, nbytes: int) -> int:
         return keep(copy)
 
 
-def write(file: IO[bytes], items: Sequence[Item]) -> None:
+def write(file: BinaryIO, items: Sequence[Item]) -> None:
     (item,) = items
-    file.write(npy_header.encode(item.dtype, item.shape))
+    reserve(file, item.nbytes)
+    write_stream(file, item)
+
+
+def write_stream(stream: IO[bytes], item: Item) -> None:
+    stream.write(npy_header.encode(item.dtype, item.shape))
     for piece in item.pieces():
-        file.write(piece)
+        stream.write(piece)

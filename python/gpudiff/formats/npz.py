@@ -9,6 +9,7 @@ from typing import BinaryIO
 from gpudiff.errors import Error
 from gpudiff.formats import npy, npy_header
 from gpudiff.formats.archive import open_archive
+from gpudiff.formats.atomic import reserve
 from gpudiff.formats.item import Item
 from gpudiff.formats.messages import choose_key, cut_short, quote
 from gpudiff.formats.source import size_of
@@ -72,7 +73,8 @@ def write(file: BinaryIO, items: Sequence[Item]) -> None:
             raise Error(
                 f"{quote(item.name)} cannot name a member of an archive; give another as NAME=OPERAND"
             )
+    reserve(file, sum(item.nbytes for item in items))
     with zipfile.ZipFile(file, "w") as archive:
         for item in items:
             with archive.open(item.name + ".npy", "w", force_zip64=True) as member:
-                npy.write(member, [item])
+                npy.write_stream(member, item)

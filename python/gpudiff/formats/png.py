@@ -50,7 +50,7 @@ def write(file: BinaryIO, items: Sequence[Item]) -> None:
             _draw_curve(axes, values, steps[0])
         else:
             _draw_image(axes, values, shape, item.dtype)
-        figure.savefig(file, format="png")
+        figure.savefig(file, format="png", bbox_inches="tight")
 
 
 def _picture_shape(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from gpudiff.dtypes import to_numpy
 from gpudiff.errors import Error
+from gpudiff.formats.atomic import reserve
 from gpudiff.formats.item import Item
 from gpudiff.formats.messages import refuse_key
 from gpudiff.formats.source import size_of
@@ -30,5 +31,6 @@ def read(file: BinaryIO, key: str | None, dtype: str | None) -> Stored:
 
 def write(file: BinaryIO, items: Sequence[Item]) -> None:
     (item,) = items
+    reserve(file, item.nbytes)
     for piece in item.pieces():
         file.write(piece)

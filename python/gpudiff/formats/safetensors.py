@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 from gpudiff.dtypes import to_numpy
 from gpudiff.errors import Error
+from gpudiff.formats.atomic import reserve
 from gpudiff.formats.item import Item
 from gpudiff.formats.limits import MAX_INDEX, checked_size
 from gpudiff.formats.messages import choose_key, cut_short, damaged, quote
@@ -91,6 +92,7 @@ def write(file: BinaryIO, items: Sequence[Item]) -> None:
         header[item.name] = {"dtype": _CODES[dtype], "shape": shape, "data_offsets": (end, end + item.nbytes)}
         end += item.nbytes
 
+    reserve(file, end)
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % _LENGTH_BYTES)
     file.write(len(text).to_bytes(_LENGTH_BYTES, "little") + text)

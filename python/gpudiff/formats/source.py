@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from gpudiff.errors import Error
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _KINDS = {stat.S_IFDIR: "a directory", stat.S_IFIFO: "a FIFO", stat.S_IFSOCK: "a socket"}
 
 
@@ -62,6 +63,6 @@ def scratch(nbytes: int = 0) -> Iterator[BinaryIO]:
         with tempfile.TemporaryFile(dir=folder) as file:
             yield file
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             raise no_room from error
         raise
