@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from formats.support import assert_same, load, save
+from gpudiff import formats
+from gpudiff.dtypes import NAMES, to_numpy
+from gpudiff.errors import Error
+
+pytestmark = pytest.mark.heavy
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_dtypes(torch, tmp_path, name):
+    expected = np.arange(6).reshape(2, 3).astype(to_numpy(name))
+    tensor = torch.arange(6).reshape(2, 3).to(getattr(torch, name))
+    torch.save(tensor.T, tmp_path / "a.pt")
+    assert_same(load(tmp_path / "a.pt"), expected.T)
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_pytorch_opens_written_safetensors(torch, tmp_path, name):
+    from safetensors.torch import load_file
+
+    tensor = load_file(save(tmp_path / "a.safetensors", a=np.arange(4).astype(to_numpy(name))))["a"]
+    assert (tensor.dtype, tensor.float().tolist()) == (getattr(torch, name), [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_checkpoint(torch, tmp_path, zipped):
+    tensors = {
+        "grad": torch.ones(2, requires_grad=True),
+        "scalar": torch.tensor(3.0),
+        "empty": torch.ones(0, 2),
+        "sparse": torch.eye(2).to_sparse(),
+        "conjugate": torch.tensor([1 + 2j]).conj(),
+        "expanded": torch.ones(1).expand(3),
+    }
+    content, path = {"epoch": 3, "model": [tensors]}, tmp_path / "checkpoint"
+    content["itself"] = content
+    torch.save(content, path, _use_new_zipfile_serialization=zipped)
+    assert formats.keys(str(path), by_magic=True) == [f"model.0.{name}" for name in tensors]
+    for name, tensor in tensors.items():
+        array = load(path, f"model.0.{name}", by_magic=True)
+        assert (array.shape, array.tolist()) == (tensor.shape, tensor.to_dense().tolist())
+
+
+def test_python_objects_are_never_unpickled(torch, tmp_path):
+    class Creates:
+        def __reduce__(self):
+            return open, (str(tmp_path / "created"), "w")
+
+    torch.save({"a": Creates()}, tmp_path / "a.pt")
+    with pytest.raises(Error, match="never unpickled"):
+        load(tmp_path / "a.pt")
+    assert not (tmp_path / "created").exists()
+
+
+def test_refusals(torch, tmp_path):
+    path, deep = tmp_path / "a.PTH", torch.ones(1)
+    for _ in range(33):
+        deep = [deep]
+    for content, message in [
+        ({"epoch": 3}, "no arrays"),
+        (torch.ones(2, device="meta"), "meta"),
+        (deep, "limit of 32"),
+        ({"a": torch.ones(1), "b": torch.ones(1)}, "'a', 'b'"),
+    ]:
+        torch.save(content, path)
+        with pytest.raises(Error, match=message):
+            load(path)
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(Error, match="cut short"):
+        load(path)
