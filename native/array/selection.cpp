@@ -1,0 +1,108 @@
+#include "array/selection.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace gpudiff {
+namespace {
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts(1);
+  for (char c : text) {
+    if (c == separator) {
+      parts.emplace_back();
+    } else if (c != ' ' && c != '[' && c != ']') {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+[[noreturn]] void refuse(const std::string& item, const std::string& why) {
+  throw Error("--slice: '" + printable(item) + "' " + why + ". Write it as in NumPy: 0:4,992:");
+}
+
+std::optional<int64_t> bound(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  int64_t value = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc() || end != text.data() + text.size()) refuse(text, "is not an integer");
+  return std::clamp(value, -2 * kMaxBytes, 2 * kMaxBytes);
+}
+
+void select_axis(Selection& selection, size_t axis, const std::string& item) {
+  const int64_t extent = selection.whole[axis];
+  std::vector<std::string> parts = split(item, ':');
+  if (item.empty() || parts.size() > 3) refuse(item, "is not an index or a range");
+  if (parts.size() == 1) {
+    const int64_t index = bound(item).value_or(0);
+    if (index < -extent || index >= extent) refuse(item, "is outside an axis of " + with_commas(extent));
+    selection.start[axis] = index < 0 ? index + extent : index;
+    selection.shape[axis] = 1;
+    return;
+  }
+  parts.resize(3);
+  const int64_t step = bound(parts[2]).value_or(1);
+  if (step == 0) refuse(item, "has a step of 0");
+  const int64_t lowest = step > 0 ? 0 : -1;
+  const int64_t highest = lowest + extent;
+  const auto place = [&](const std::string& text, int64_t otherwise) {
+    const std::optional<int64_t> given = bound(text);
+    return given ? std::clamp(*given < 0 ? *given + extent : *given, lowest, highest) : otherwise;
+  };
+  const int64_t from = place(parts[0], step > 0 ? lowest : highest);
+  const int64_t to = place(parts[1], step > 0 ? highest : lowest);
+  const int64_t count = divide_up(std::max<int64_t>(step > 0 ? to - from : from - to, 0), std::abs(step));
+  // An empty part would "match" whatever the data.
+  if (count == 0 && extent > 0) refuse(item, "selects nothing of an axis of " + with_commas(extent));
+  selection.start[axis] = step > 0 ? from : from + (count - 1) * step;
+  selection.step[axis] = std::abs(step);
+  selection.shape[axis] = count;
+}
+
+}  // namespace
+
+Selection Selection::with_last_index(int64_t index) const {
+  Selection one = *this;
+  one.start.back() = index;
+  one.shape.back() = 1;
+  return one;
+}
+
+Layout Selection::apply(Layout layout) const {
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    layout = layout.sliced(axis, start[axis], shape[axis], step[axis]);
+  }
+  return layout;
+}
+
+Index Selection::index_in_whole(uint64_t flat_in_part) const {
+  Index index = unflatten(flat_in_part, shape);
+  for (size_t axis = 0; axis < index.size(); ++axis) index[axis] = start[axis] + index[axis] * step[axis];
+  return index;
+}
+
+Selection select(const Shape& whole, const std::string& text) {
+  Selection selection{whole, Index(whole.size(), 0), Index(whole.size(), 1), whole};
+  if (text.empty()) return selection;
+  const std::vector<std::string> items = split(text, ',');
+  const auto gaps = static_cast<size_t>(std::ranges::count(items, "..."));
+  if (gaps > 1 || items.size() - gaps > whole.size()) {
+    refuse(text, "has more axes than the shape " + shape_text(whole));
+  }
+  size_t axis = 0;
+  for (const std::string& item : items) {
+    if (item == "...") {
+      axis += whole.size() + 1 - items.size();
+    } else {
+      select_axis(selection, axis++, item);
+    }
+  }
+  return selection;
+}
+
+}  // namespace gpudiff

@@ -1,0 +1,26 @@
+#include "base/parallel.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <future>
+#include <vector>
+
+namespace gpudiff {
+
+size_t workers_for(uint64_t bytes) {
+  constexpr uint64_t kBytesPerWorker = 4 << 20;
+  constexpr int kMostWorkers = 16;  // Memory bandwidth is used up by then.
+  cpu_set_t cpus;
+  const int available = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : kMostWorkers;
+  return std::clamp<uint64_t>(bytes / kBytesPerWorker, 1, std::min(available, kMostWorkers));
+}
+
+void run_parallel(size_t workers, const std::function<void(size_t)>& work) {
+  std::vector<std::future<void>> others;
+  for (size_t i = 1; i < workers; ++i) others.push_back(std::async(std::launch::async, work, i));
+  work(0);
+  for (auto& other : others) other.get();
+}
+
+}  // namespace gpudiff

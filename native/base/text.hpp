@@ -1,0 +1,23 @@
+// Numbers and lists as messages show them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gpudiff {
+
+std::string with_commas(uint64_t count);
+std::string hex_address(uint64_t address);
+std::string short_number(double value, int digits = 6);
+std::string join(const std::vector<std::string>& parts, const std::string& separator);
+std::string join(const std::vector<int64_t>& numbers, const std::string& separator);
+// "1 element", "2,000 elements"
+std::string counted(uint64_t count, const std::string& noun);
+// Replaces control characters, so that a name cannot drive the terminal.
+std::string printable(const std::string& text);
+
+std::string to_hex(const void* bytes, size_t size);
+void from_hex(const std::string& text, void* bytes, size_t size);
+
+}  // namespace gpudiff

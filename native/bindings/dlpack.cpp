@@ -1,0 +1,61 @@
+// Reads a DLPack capsule. The capsule is left unconsumed, so it keeps its array alive while Python holds it.
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "bindings/bindings.hpp"
+
+namespace gpudiff {
+namespace {
+
+// The layout of DLPack's DLTensor, which is frozen.
+struct Tensor {
+  void* data;
+  int32_t device_type;
+  int32_t device_id;
+  int32_t rank;
+  uint8_t type_code;
+  uint8_t bits;
+  uint16_t lanes;
+  int64_t* shape;
+  int64_t* strides;
+  uint64_t byte_offset;
+};
+
+struct VersionedTensor {
+  uint32_t major;
+  uint32_t minor;
+  void* manager;
+  void* deleter;
+  uint64_t flags;
+  Tensor tensor;
+};
+
+std::string dtype_of(const Tensor& tensor) {
+  const std::string bits = std::to_string(tensor.bits);
+  const std::map<int, std::string> names = {{0, "int" + bits}, {1, "uint" + bits}, {2, "float" + bits}, {4, "bfloat" + bits},
+                                            {5, "complex" + bits}, {6, "bool"}, {10, "float8_e4m3fn"}, {12, "float8_e5m2"}};
+  const auto found = names.find(tensor.type_code);
+  if (found == names.end() || tensor.lanes != 1) {
+    throw Error("gpudiff has no dtype for DLPack's type code " + std::to_string(tensor.type_code) + ". Convert the array to float32 first.");
+  }
+  return found->second;
+}
+
+std::pair<std::string, int> describe(const py::capsule& capsule) {
+  const std::string name = capsule.name() ? capsule.name() : "";
+  const bool versioned = name == "dltensor_versioned";
+  if (versioned ? capsule.get_pointer<VersionedTensor>()->major != 1 : name != "dltensor") {
+    throw Error("this is not a DLPack capsule of a version that gpudiff knows.");
+  }
+  const Tensor& tensor = versioned ? capsule.get_pointer<VersionedTensor>()->tensor : *capsule.get_pointer<Tensor>();
+  Json json = {{"address", reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset},
+               {"dtype", dtype_of(tensor)},
+               {"shape", std::vector<int64_t>(tensor.shape, tensor.shape + tensor.rank)}};
+  for (int axis = 0; tensor.strides && axis < tensor.rank; ++axis) json["strides"].push_back(tensor.strides[axis] * (tensor.bits / 8));
+  return {to_text(json), tensor.device_type};
+}
+
+}  // namespace
+
+void bind_dlpack(py::module_& module) { module.def("describe_dlpack", describe); }
+
+}  // namespace gpudiff

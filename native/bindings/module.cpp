@@ -1,0 +1,50 @@
+#include "bindings/bindings.hpp"
+
+#include "base/json.hpp"
+#include "compare/gpu.hpp"
+#include "cuda/pointer.hpp"
+
+namespace gpudiff {
+namespace {
+
+// The one place where native errors become Python's.
+void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's form.
+  const auto raise = [](const char* type, const std::string& message) {
+    const auto text = py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
+    PyErr_SetObject(py::module_::import("gpudiff.errors").attr(type).ptr(), text.ptr());
+  };
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const PeerLost& error) {
+    raise("PeerLost", error.what());
+  } catch (const Error& error) {
+    raise("Error", error.what());
+  } catch (const Json::exception& error) {
+    raise("Error", std::string("a message or a description is malformed: ") + error.what());
+  }
+}
+
+std::vector<std::pair<std::string, std::string>> gpus() {
+  std::vector<std::pair<std::string, std::string>> found;
+  for (CUdevice device : cuda::devices()) found.emplace_back(cuda::uuid_of(device), cuda::name_of(device));
+  return found;
+}
+
+}  // namespace
+}  // namespace gpudiff
+
+PYBIND11_MODULE(_core, module) {
+  using namespace gpudiff;
+  py::register_local_exception_translator(translate);
+  module.attr("VERSION") = GPUDIFF_VERSION;
+  module.attr("HAS_KERNELS") = kernel_image() != nullptr;
+  module.def("dtype_name", [](const std::string& spelling) { return name_of(parse_dtype(spelling)); });
+  module.def("dtype_size", [](const std::string& spelling) { return size_of(parse_dtype(spelling)); });
+  module.def("gpus", gpus, WithoutGil());
+  module.def("is_cuda_memory", [](uint64_t address) { return cuda::inspect(address).has_value(); }, WithoutGil());
+  module.def("live_counts", cuda::live_counts);
+  module.def("drop_kept_resources", drop_kept_resources, WithoutGil());
+  bind_wire(module);
+  bind_jobs(module);
+  bind_dlpack(module);
+}

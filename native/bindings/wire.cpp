@@ -1,0 +1,83 @@
+#include <sys/eventfd.h>
+
+#include "bindings/bindings.hpp"
+#include "memory/remote.hpp"
+#include "reference/publisher.hpp"
+#include "wire/rendezvous.hpp"
+
+namespace gpudiff {
+namespace {
+
+wire::Milliseconds milliseconds(double seconds) { return wire::Milliseconds(static_cast<int64_t>(std::min(seconds, 1e9) * 1000)); }
+
+// What the publisher's thread has for Python. It cannot take Python's lock, so it leaves it here.
+struct Mailbox {
+  std::mutex mutex;
+  std::vector<wire::Message> requests;
+  std::vector<uint64_t> retired;
+  Descriptor bell{eventfd(0, EFD_CLOEXEC)};
+
+  template <class T>
+  void leave(std::vector<T>& box, const T& item) {
+    const std::scoped_lock lock(mutex);
+    box.push_back(item);
+    eventfd_write(bell.get(), 1);
+  }
+};
+
+struct PythonPublisher {
+  std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
+  Publisher publisher;
+
+  explicit PythonPublisher(const std::string& path) : publisher(path) {
+    publisher.start([box = mailbox](const wire::Message& request) { box->leave(box->requests, request); });
+  }
+
+  void publish(const std::string& name, const std::string& description, bool on_device, uint64_t ticket, bool once) {
+    const std::shared_ptr<const void> keeper(nullptr, [box = mailbox, ticket](const void*) { box->leave(box->retired, ticket); });
+    publisher.publish(name, Json::parse(description), on_device, keeper, once);
+  }
+
+  std::pair<std::vector<wire::Message>, std::vector<uint64_t>> collect() const {
+    const std::scoped_lock lock(mailbox->mutex);
+    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->retired, {})};
+  }
+};
+
+}  // namespace
+
+void bind_wire(py::module_& module) {
+  using wire::Message;
+  using wire::Socket;
+  module.def("socket_path", wire::socket_path);
+  module.def("is_live", wire::is_live);
+
+  py::class_<Message>(module, "Message")
+      .def_property_readonly("head", [](const Message& message) { return to_text(message.head); })
+      .def_property_readonly("payload", [](const Message& message) { return py::bytes(message.payload); });
+
+  py::class_<Peer, std::shared_ptr<Peer>>(module, "Peer")
+      .def(py::init([](const std::string& path, const std::string& name, double seconds) {
+        return Peer{std::make_shared<Socket>(Socket::Role::connect, path, name), "", milliseconds(seconds)};
+      }))
+      .def("ask", [](Peer& peer, const std::string& head, std::string payload) { return peer.ask(Json::parse(head), std::move(payload)); }, WithoutGil())
+      .def("notify", [](Peer& peer, const std::string& head) { peer.socket->send({Json::parse(head), {}, peer.sender}); });
+
+  py::class_<Socket, std::shared_ptr<Socket>>(module, "Listener")
+      .def(py::init([](const std::string& path) { return std::make_shared<Socket>(Socket::Role::listen, path, "the debugger"); }))
+      .def("receive", [](Socket& socket, int wake_fd) { return socket.receive(wire::Milliseconds(-1), wake_fd); }, WithoutGil())
+      .def("reply", [](Socket& socket, const Message& request, const std::string& head) { socket.send(reply_to(request, Json::parse(head))); })
+      .def("sender_of", [](const std::shared_ptr<Socket>& socket, const Message& request, double seconds) {
+        return Peer{socket, request.sender, milliseconds(seconds)};
+      });
+
+  py::class_<PythonPublisher>(module, "Publisher")
+      .def(py::init<const std::string&>())
+      .def("publish", &PythonPublisher::publish)
+      .def("publish_function", [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
+      .def_property_readonly("bell", [](const PythonPublisher& self) { return self.mailbox->bell.get(); })
+      .def("collect", &PythonPublisher::collect)
+      .def("reply", [](PythonPublisher& self, const Message& request, const std::string& head) { self.publisher.answer(reply_to(request, Json::parse(head))); });
+}
+
+}  // namespace gpudiff

@@ -1,0 +1,100 @@
+// Two arrays of one shape, and the processor that reads them: the GPU where either side is on one.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compare/cpu.hpp"
+#include "compare/gpu.hpp"
+#include "compare/tally.hpp"
+#include "memory/memory.hpp"
+
+namespace gpudiff {
+
+// One pair of elements, with their bytes.
+struct Sample : Item {
+  ElementPair raw;
+};
+
+// Consecutive elements of a pair that the processor can read at once. Flat indices are the pair's.
+class Tile {
+ public:
+  Tile(const Walk& walk, Gpu* gpu) : walk_(walk), gpu_(gpu) {}
+
+  uint64_t first() const { return walk_.first; }
+  uint64_t count() const { return walk_.count; }
+
+  // `scratch` starts as zeros, and may have up to 1 MiB.
+  template <class Fold>
+  typename Fold::State fold(const Fold& fold, std::span<std::byte> scratch = {}) const {
+    using State = typename Fold::State;
+    State total{};
+    if (gpu_) {
+      const std::vector<std::byte> states = fold_on_gpu(Fold::kName, Fold::kScreened, &fold, sizeof(State), scratch);
+      for (size_t at = 0; at < states.size(); at += sizeof(State)) Fold::merge(total, load_as<State>(&states[at]));
+    } else {
+      for (const State& state : fold_on_cpu(walk_, fold, scratch.data())) Fold::merge(total, state);
+    }
+    return total;
+  }
+
+  struct Verdicts {
+    Tally tally;
+    std::vector<uint64_t> dirty;  // The segments that hold a mismatch, ascending.
+  };
+  Verdicts tally(const Rule& rule) const;
+  // The lowest `most` mismatches in these segments, ascending.
+  std::vector<uint64_t> mismatches(const Rule& rule, std::span<const uint64_t> segments, uint64_t most) const;
+  std::vector<Sample> samples(std::span<const uint64_t> flats) const;
+
+ private:
+  int segment_shift() const;
+  std::vector<std::byte> fold_on_gpu(const std::string& name, bool screened, const void* fold, size_t state_size,
+                                     std::span<std::byte> scratch) const;
+
+  Walk walk_;
+  Gpu* gpu_;
+};
+
+class Pair {
+ public:
+  Pair(Array actual, Array expected);
+  // For folds that look at one side.
+  explicit Pair(const Array& only) : Pair(only, only) {}
+
+  const Array& actual() const { return actual_; }
+  const Array& expected() const { return expected_; }
+  // Other views of the same two memories, on the same processor.
+  Pair viewed_as(const Layout& actual, const Layout& expected) const;
+
+  bool is_on_gpu() const { return gpu_ != nullptr; }
+  // Why data on a GPU was compared on the CPU, if it was.
+  const std::string& fallback_reason() const { return fallback_reason_; }
+  // Whether both sides are at hand, so that another pass moves nothing.
+  bool is_whole() const;
+
+  // In order of flat index.
+  void for_each_tile(const std::function<void(const Tile&)>& visit);
+  std::vector<Sample> samples(std::span<const uint64_t> flats);
+
+  template <class Fold>
+  typename Fold::State fold(const Fold& fold) {
+    typename Fold::State total{};
+    for_each_tile([&](const Tile& tile) { Fold::merge(total, tile.fold(fold)); });
+    return total;
+  }
+
+ private:
+  cuda::ContextPtr context() const { return gpu_ ? gpu_->context() : nullptr; }
+  Tile bring(const Layout& actual, const Layout& expected, uint64_t first);
+
+  Array actual_;
+  Array expected_;
+  std::shared_ptr<Gpu> gpu_;
+  std::string fallback_reason_;
+};
+
+}  // namespace gpudiff

@@ -1,0 +1,115 @@
+#include "jobs/compare.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "compare/scan.hpp"
+#include "operand/resolve.hpp"
+
+namespace gpudiff {
+namespace {
+
+// Errors of different dtypes are on different scales in severity(), so fields are ranked by their values.
+bool is_worse(const Mismatch& a, const Mismatch& b) {
+  const auto rank = [](const Mismatch& m) {
+    const bool finite = m.actual.is_finite() && m.expected.is_finite();
+    return std::pair(!finite, finite ? distance(m.actual, m.expected) : 0);
+  };
+  return rank(a) != rank(b) ? rank(a) > rank(b) : a.index < b.index;
+}
+
+class Comparison {
+ public:
+  Comparison(const Operand& actual, const Operand& expected, const CompareOptions& options)
+      : options_(options), sides_(resolve({actual, expected}, options.shape, report_.warnings)) {
+    // Before anything is opened, so that a bad option fails at once.
+    make_rule(options.tolerances, DType::float32, DType::float32);
+    report_.part = select(sides_[0].layout.shape, options.slice);
+    report_.count = count_of(report_.part.shape);
+    report_.field_names = sides_[sides_[0].field_names.empty() ? 1 : 0].field_names;
+    for (const Side& side : sides_) memories_.push_back(side.open(report_.part));
+  }
+
+  Report run() {
+    const Selection& part = report_.part;
+    if (sides_[0].fields.empty() && sides_[1].fields.empty()) {
+      report_.rule = add(part, part.apply(sides_[0].layout), part.apply(sides_[1].layout));
+    } else {
+      for (int64_t i = 0; i < part.shape.back(); ++i) add_field(part.start.back() + i * part.step.back());
+    }
+    if (!report_.first.empty()) report_.first_flat = flatten(report_.first[0].index, part.whole);
+    report_.first.resize(std::min<uint64_t>(report_.first.size(), options_.show));
+    report_.actual = source(0);
+    report_.expected = source(1);
+    for (const auto& memory : memories_) {
+      if (memory && !memory->detour().empty()) report_.notes.push_back(memory->detour());
+    }
+    if (report_.count == 0) report_.warnings.emplace_back("both sides are empty, so nothing was compared.");
+    return report_;
+  }
+
+ private:
+  Report::Source source(size_t side) const {
+    const Side& it = sides_[side];
+    return {it.operand.label, it.fields.empty() ? name_of(it.layout.dtype) : "struct",
+            memories_[side] ? memories_[side]->route() : "number"};
+  }
+
+  void add_field(int64_t field) {
+    const uint64_t before = report_.mismatches;
+    add(report_.part.with_last_index(field), sides_[0].column(report_.part, field), sides_[1].column(report_.part, field));
+    report_.fields.push_back({report_.field_names[field], report_.mismatches - before});
+  }
+
+  Rule add(const Selection& part, const Layout& actual, const Layout& expected) {
+    // A number has no dtype of its own to loosen the rule.
+    const DType actual_dtype = sides_[0].operand.number ? expected.dtype : actual.dtype;
+    const DType expected_dtype = sides_[1].operand.number ? actual.dtype : expected.dtype;
+    const Rule rule = make_rule(options_.tolerances, actual_dtype, expected_dtype);
+    Pair pair(sides_[0].array(memories_[0], actual, expected_dtype), sides_[1].array(memories_[1], expected, actual_dtype));
+
+    const auto locate = [&](const Sample& sample) {
+      return Mismatch{part.index_in_whole(sample.flat), sample.actual, sample.expected, pair.actual().layout.dtype, pair.expected().layout.dtype, sample.raw};
+    };
+    const MismatchSink save = [&](const std::vector<Sample>& samples) {
+      std::vector<Mismatch> batch(samples.size());
+      std::ranges::transform(samples, batch.begin(), locate);
+      options_.save(batch);
+    };
+    const Scan found = scan(pair, rule, std::max<uint64_t>(options_.show, 1), options_.save ? save : nullptr);
+
+    add_counts(found.tally, is_integer(actual_dtype) && is_integer(expected_dtype) ? nullptr : &rule.grid);
+    std::ranges::transform(found.first, std::back_inserter(report_.first), locate);
+    std::ranges::sort(report_.first, {}, &Mismatch::index);
+    if (found.worst && (!report_.worst || is_worse(locate(*found.worst), *report_.worst))) report_.worst = locate(*found.worst);
+    report_.on_gpu = pair.is_on_gpu();
+    if (!pair.fallback_reason().empty()) report_.notes = {"on the CPU, as " + pair.fallback_reason()};
+    return rule;
+  }
+
+  // With no grid, one step is 1.
+  void add_counts(const Tally& tally, const Grid* grid) {
+    report_.mismatches += tally.mismatches;
+    report_.both_nan += tally.both_nan;
+    report_.max_absolute = std::max(report_.max_absolute, tally.max_absolute);
+    report_.max_relative = std::max(report_.max_relative, tally.max_relative);
+    const double steps = grid ? std::ldexp(static_cast<double>(tally.max_grid_distance), -grid->shift) : tally.max_absolute;
+    report_.max_ulp = std::max(report_.max_ulp, steps);
+  }
+
+  const CompareOptions& options_;
+  Report report_;
+  std::vector<Side> sides_;
+  std::vector<std::shared_ptr<Memory>> memories_;
+};
+
+}  // namespace
+
+Report compare(const Operand& actual, const Operand& expected, const CompareOptions& options) {
+  if (options.show > kMostShown) {
+    throw Error("--show lists at most " + with_commas(kMostShown) + " mismatches. --save FILE.npz keeps them all.");
+  }
+  return Comparison(actual, expected, options).run();
+}
+
+}  // namespace gpudiff

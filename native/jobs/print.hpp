@@ -1,0 +1,17 @@
+// `gpu-print`: the corners of an array and its statistics, computed where the data is.
+#pragma once
+
+#include <string>
+
+#include "jobs/contents.hpp"
+
+namespace gpudiff {
+
+struct Printout {
+  std::string text;
+  std::string json;
+};
+
+Printout print(const Contents& contents);
+
+}  // namespace gpudiff

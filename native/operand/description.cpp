@@ -1,0 +1,92 @@
+#include "operand/description.hpp"
+
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "operand/resolve.hpp"
+
+namespace gpudiff {
+namespace {
+
+template <class T>
+bool parse_all(const std::string& text, T& value) {
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return fault == std::errc() && end == text.data() + text.size();
+}
+
+// As text, since JSON has no NaN or infinity.
+Number read_number(const std::string& text) {
+  if (int64_t value = 0; parse_all(text, value)) return whole_number(value);
+  if (uint64_t value = 0; parse_all(text, value)) return whole_number(value);
+  if (double value = 0; parse_all(text, value)) return real_number(value);
+  throw Error("'" + printable(text) + "' is not a number that float64 can hold.");
+}
+
+std::optional<DType> dtype_at(const Json& description, const std::string& key) {
+  const auto name = optional_at<std::string>(description, key);
+  return name ? std::optional(parse_dtype(*name)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::vector<int64_t>> integers_at(const Json& description, const std::string& key) {
+  const auto items = optional_at<std::vector<Json>>(description, key);
+  if (!items) return std::nullopt;
+  std::vector<int64_t> numbers;
+  for (const Json& item : *items) {
+    if (!item.is_number_integer() || std::fabs(item.get<double>()) > static_cast<double>(kMaxBytes)) {
+      throw Error("the " + key + " " + to_text(*items) + " is larger than any memory. Is it initialised yet?");
+    }
+    numbers.push_back(item.get<int64_t>());
+  }
+  return numbers;
+}
+
+Operand read_operand(const Json& description) {
+  Operand operand;
+  operand.label = printable(description.value("label", "the array"));
+  operand.address = description.value("address", uint64_t{0});
+  operand.dtype = dtype_at(description, "dtype");
+  operand.shape = integers_at(description, "shape");
+  operand.strides = integers_at(description, "strides");
+  operand.lanes = integers_at(description, "lanes").value_or(Shape());
+  operand.struct_size = description.value("struct_size", int64_t{0});
+  for (const Json& field : description.value("fields", Json::array())) {
+    operand.fields.push_back({field.at(0), parse_dtype(field.at(1)), field.at(2)});
+    const Field& added = operand.fields.back();
+    if (added.offset < 0 || added.offset > operand.struct_size - size_of(added.dtype)) {
+      throw Error("the field " + printable(added.name) + " of " + operand.label + " lies outside its struct.");
+    }
+  }
+  operand.pitch = optional_at<int64_t>(description, "pitch");
+  if (operand.strides && (!operand.shape || operand.shape->size() != operand.strides->size())) {
+    throw Error(operand.label + " needs one stride for each axis of its shape.");
+  }
+  if (count_of(operand.lanes) == 0) throw Error("an element of " + operand.label + " has no size. Cast it to a pointer to numbers.");
+
+  if (const auto memory = optional_at<Json>(description, "memory"); memory && memory->contains("size")) {
+    const uint64_t base = memory->at("base");
+    operand.bounds = Span{base, base + memory->at("size").get<uint64_t>()};
+    operand.bounds_are_an_allocation = memory->value("is_allocation", false);
+    operand.bounds_name = operand.bounds_are_an_allocation ? "its allocation" : memory->value("name", "its memory");
+  }
+
+  operand.extent = integers_at(description, "extent");
+  operand.as_dtype = dtype_at(description, "as_dtype");
+  operand.as_strides = integers_at(description, "as_strides");
+  if (const auto order = optional_at<std::string>(description, "as_order")) {
+    if (*order != "C" && *order != "F") throw Error("the order is C or F, not '" + printable(*order) + "'.");
+    operand.as_order = *order == "C" ? Order::row_major : Order::column_major;
+  }
+  if (const auto number = optional_at<std::string>(description, "number")) operand.number = read_number(*number);
+  return operand;
+}
+
+Span own_span(const Operand& operand) {
+  std::vector<std::string> unused;
+  const Side side = resolve({operand}, std::nullopt, unused)[0];
+  return side.storage(select(side.layout.shape)).span();
+}
+
+}  // namespace gpudiff

@@ -1,0 +1,16 @@
+// Settles dtypes, shapes and strides: what one side lacks it takes from the other.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "operand/side.hpp"
+
+namespace gpudiff {
+
+// All sides come back with one shape, inside their bounds. `shape` is the user's --shape.
+std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
+                          std::vector<std::string>& warnings);
+
+}  // namespace gpudiff

@@ -1,0 +1,24 @@
+// Operands, each with the way to its bytes.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "memory/remote.hpp"
+#include "operand/description.hpp"
+
+namespace gpudiff {
+
+// An array of this process, which the caller keeps alive. With `wait`, queued GPU work is finished first.
+Operand local_operand(const Json& description, bool on_device, bool wait);
+
+// Keeps a duplicate of `fd`.
+Operand file_operand(const Json& description, int fd, const std::string& route);
+
+// An array of the debugged program, which the plugin has described and will serve.
+Operand program_operand(const Json& description, std::shared_ptr<Peer> plugin);
+
+// An array that a reference publishes. `overrides` is what the user said of it.
+Operand reference_operand(const std::string& name, const Json& overrides, const std::shared_ptr<Peer>& reference, bool wait);
+
+}  // namespace gpudiff

@@ -1,0 +1,45 @@
+#include "report/report.hpp"
+#include "report/values.hpp"
+
+namespace gpudiff {
+namespace {
+
+Json mismatch_json(const Mismatch& mismatch) {
+  return {{"index", mismatch.index},
+          {"actual", number_json(mismatch.actual, mismatch.actual_dtype)},
+          {"expected", number_json(mismatch.expected, mismatch.expected_dtype)}};
+}
+
+Json rule_json(const Rule& rule) {
+  Json json = rule.by_steps ? Json{{"ulp", rule.steps}} : Json{{"rtol", rule.rtol}, {"atol", rule.atol}};
+  json["nan_differs"] = rule.nan_differs;
+  return json;
+}
+
+}  // namespace
+
+std::string report_json(const Report& report) {
+  Json first = Json::array();
+  for (const Mismatch& mismatch : report.first) first.push_back(mismatch_json(mismatch));
+  Json json = {{"match", report.mismatches == 0},
+               {"count", report.count},
+               {"mismatches", report.mismatches},
+               {"shape", report.part.whole},
+               {"first", first},
+               {"worst", report.worst ? mismatch_json(*report.worst) : Json()},
+               {"findings", Json::array()},
+               {"routes", {{"actual", report.actual.route}, {"expected", report.expected.route}}},
+               {"warnings", report.warnings},
+               {"notes", report.notes},
+               {"both_nan", report.both_nan},
+               {"largest", {{"absolute", number_json(real_number(report.max_absolute))},
+                            {"relative", number_json(real_number(report.max_relative))},
+                            {"ulp", number_json(real_number(report.max_ulp))}}},
+               {"dtypes", {{"actual", report.actual.dtype}, {"expected", report.expected.dtype}}},
+               {"rule", report.rule ? rule_json(*report.rule) : Json()},
+               {"processor", report.on_gpu ? "gpu" : "cpu"}};
+  for (const Report::FieldCount& field : report.fields) json["fields"][field.name] = field.mismatches;
+  return to_text(json);
+}
+
+}  // namespace gpudiff
