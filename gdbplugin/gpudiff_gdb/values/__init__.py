@@ -1,0 +1,25 @@
+"""Turns a gdb.Value into a Buffer, from its type and a container's own fields.
+
+The data itself is never read: it may lie in device memory, where gdb sees zeros. Nothing in the program is
+called.
+"""
+
+from . import libraries as libraries  # Importing an adapter registers it.
+from .buffers import describe
+from .dtypes import register_dtype
+from .members import member
+from .registry import Adapter, container, register
+from .scalars import scalar
+from .views import View, view
+
+__all__ = [
+    "Adapter",
+    "View",
+    "container",
+    "describe",
+    "member",
+    "register",
+    "register_dtype",
+    "scalar",
+    "view",
+]

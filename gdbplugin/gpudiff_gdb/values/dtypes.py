@@ -1,0 +1,130 @@
+"""Which C++ types are numbers, and of which dtype."""
+
+from __future__ import annotations
+
+import re
+
+import gdb
+
+from ..errors import Error
+from . import names
+
+ITEM_SIZES = {
+    "bool": 1,
+    **{f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)},
+    "float8_e4m3fn": 1,
+    "float8_e5m2": 1,
+    "float16": 2,
+    "bfloat16": 2,
+    "float32": 4,
+    "float64": 8,
+    "complex64": 8,
+    "complex128": 16,
+}
+
+# Classes and typedefs whose definition does not show what they hold.
+_TYPE_NAMES = {
+    "float16": "__half __half_raw __nv_half _Float16 __fp16 c10::Half Eigen::half cutlass::half_t "
+    "ggml_fp16_t ggml_half cv::float16_t cv::hfloat",
+    "bfloat16": "__nv_bfloat16 __nv_bfloat16_raw __bf16 c10::BFloat16 Eigen::bfloat16 cutlass::bfloat16_t "
+    "ggml_bf16_t",
+    "float8_e4m3fn": "__nv_fp8_e4m3 c10::Float8_e4m3fn cutlass::float_e4m3_t",
+    "float8_e5m2": "__nv_fp8_e5m2 c10::Float8_e5m2 cutlass::float_e5m2_t",
+    "complex64": "cuComplex cuFloatComplex cufftComplex",
+    "complex128": "cuDoubleComplex cufftDoubleComplex",
+}
+
+COMPLEX_TEMPLATES = {
+    f"{scope}complex" for scope in ("", "std::", "cuda::std::", "thrust::", "c10::", "cutlass::", "Kokkos::")
+}
+
+# Types that look like integers or plain structs, and would be misread as such.
+_REFUSED = (
+    (
+        re.compile(r"block_(?:[it]?q\d\w*|(?:mx|nv)fp4)"),
+        "is a quantised ggml block. Dequantise it into a float buffer and compare that",
+    ),
+    (
+        re.compile(
+            r"__nv_fp[46](?:x\d)?_e\dm\d|__nv_fp8(?:x\d)?_e8m0|(?:c10::)?Float[48]_\w+"
+            r"|(?:cutlass::)?(?:float_u?e\dm\d\w*_t|integer_subbyte)"
+        ),
+        "is a narrow format that has no dtype here. Convert it to float in the program",
+    ),
+)
+
+_known: dict[str, tuple[str, tuple[int, ...]]] = {}
+
+
+class NoDtype(Error):
+    """The elements cannot be read as numbers, unless the user says how."""
+
+
+def check_dtype(dtype: str) -> None:
+    if dtype not in ITEM_SIZES:
+        raise Error(f"{dtype!r} is not a dtype. Choose from: {', '.join(ITEM_SIZES)}")
+
+
+def register_dtype(type_name: str, dtype: str, lanes: int | None = None) -> None:
+    """Read the class or typedef of this name as one number of `dtype`, or as `lanes` of them."""
+    check_dtype(dtype)
+    name = names.plain(type_name)
+    _known[name] = (dtype, () if lanes is None else (lanes,))
+    _known.setdefault(names.unscoped(name), _known[name])
+
+
+for _dtype, _type_names in _TYPE_NAMES.items():
+    for _name in _type_names.split():
+        register_dtype(_name, _dtype)
+for _lanes in (2, 4):
+    register_dtype(f"__nv_fp8x{_lanes}_e4m3", "float8_e4m3fn", _lanes)
+    register_dtype(f"__nv_fp8x{_lanes}_e5m2", "float8_e5m2", _lanes)
+for _suffix in ("", "_raw"):
+    register_dtype(f"__half2{_suffix}", "float16", 2)
+    register_dtype(f"__nv_bfloat162{_suffix}", "bfloat16", 2)
+
+
+def by_name(type_: gdb.Type) -> tuple[str, tuple[int, ...]] | None:
+    """The dtype and lanes that a name stands for. The outermost typedef wins: cuComplex is a float2."""
+    for name in names.aliases(type_):
+        if name in _known:
+            dtype, lanes = _known[name]
+            # The size tells a namesake apart, such as `typedef float half`. A declaration has none.
+            if type_.sizeof in (0, ITEM_SIZES[dtype] * (lanes[0] if lanes else 1)):
+                return dtype, lanes
+        if name in COMPLEX_TEMPLATES:
+            part = names.arguments(names.full_name(type_))
+            if part in (("float",), ("double",)):
+                return ("complex64" if part == ("float",) else "complex128"), ()
+        for pattern, reason in _REFUSED:
+            if pattern.fullmatch(name):
+                raise NoDtype(f"{name} {reason}")
+    return None
+
+
+def of_builtin(type_: gdb.Type) -> str | None:
+    """The dtype of an arithmetic or enum type; None for any other kind of type."""
+    type_ = type_.strip_typedefs()
+    bits = 8 * type_.sizeof
+    if type_.code == gdb.TYPE_CODE_BOOL:
+        dtype = "bool" if bits == 8 else f"uint{bits}"
+    elif type_.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM):
+        dtype = f"int{bits}" if bits > 64 or _is_signed(type_) else f"uint{bits}"
+    elif type_.code == gdb.TYPE_CODE_FLT:
+        # Below 32 bits the size does not tell the format.
+        dtype = f"float{bits}" if bits >= 32 else ""
+    elif type_.code == gdb.TYPE_CODE_COMPLEX:
+        dtype = f"complex{bits}" if type_.target().strip_typedefs().code == gdb.TYPE_CODE_FLT else ""
+    else:
+        return None
+    if dtype not in ITEM_SIZES:
+        raise NoDtype(
+            f"{names.spelling(type_.unqualified())} has no dtype. "
+            "Copy the values to a buffer of double or int64_t and compare that"
+        )
+    return dtype
+
+
+def _is_signed(type_: gdb.Type) -> bool:
+    # Type.is_signed needs gdb 12.
+    return int(gdb.Value(-1).cast(type_)) < 0

@@ -1,0 +1,152 @@
+"""Where a value's data lies, with the element still a gdb type. This is what adapters return."""
+
+from __future__ import annotations
+
+from typing import Iterable, NamedTuple, SupportsInt
+
+import gdb
+
+from ..errors import Error
+from . import dtypes, members, names, registry
+
+
+class View(NamedTuple):
+    address: int
+    # A gdb type, or the name of a dtype for containers that are typed at run time.
+    element: gdb.Type | str
+    shape: tuple[int, ...] | None = None
+    # In bytes. None for dense row-major elements.
+    strides: tuple[int, ...] | None = None
+    pitch: int | None = None
+    space: str = "generic"
+
+    @property
+    def item_size(self) -> int:
+        return dtypes.ITEM_SIZES[self.element] if isinstance(self.element, str) else self.element.sizeof
+
+    def byte_strides(self) -> tuple[int, ...]:
+        return dense_strides(self.shape or (), self.item_size) if self.strides is None else self.strides
+
+    def reach(self) -> tuple[int, int]:
+        """The bytes that the elements occupy, as a half-open range relative to `address`."""
+        if self.shape is None or 0 in self.shape:
+            return 0, 0
+        steps = [(extent - 1) * stride for extent, stride in zip(self.shape, self.byte_strides())]
+        return sum(min(step, 0) for step in steps), sum(max(step, 0) for step in steps) + self.item_size
+
+
+def corrupt(detail: str) -> Error:
+    return Error(
+        f"{detail}: the object is corrupt or not constructed yet. Stop after the line that constructs it"
+    )
+
+
+def dense_strides(shape: Iterable[int], step: int = 1, order: str = "C") -> tuple[int, ...]:
+    direction = -1 if order == "C" else 1
+    strides = []
+    for extent in list(shape)[::direction]:
+        strides.append(step)
+        step *= extent
+    return tuple(strides[::direction])
+
+
+def view(
+    data: gdb.Value,
+    shape: SupportsInt | Iterable[SupportsInt] | None = None,
+    *,
+    strides: Iterable[SupportsInt] | None = None,
+    byte_strides: Iterable[SupportsInt] | None = None,
+    order: str = "C",
+    offset: SupportsInt = 0,
+    dtype: str | None = None,
+) -> View:
+    """Describe a container's data. Every number may be a gdb.Value.
+
+    data: a pointer, an array or a known container, whose own layout holds if `shape` is left out.
+    shape: a count, or the extents.
+    strides, byte_strides, order: at most one of them. `strides` count elements; `order` is "C" or "F".
+    offset: elements to skip.
+    dtype: the name of the elements' dtype, where the type of `data` does not tell it.
+    """
+    source = locate(data)
+    if source is None:
+        raise members.UnknownLayout(data.type, "it is no pointer, array or known container")
+    if order not in ("C", "F"):
+        raise Error(f'view(): order is "C" or "F", not {order!r}')
+    layouts = (strides is not None) + (byte_strides is not None) + (order == "F")
+    if layouts > 1:
+        raise Error("view(): give one of strides, byte_strides and order")
+
+    result = source
+    if dtype is not None:
+        dtypes.check_dtype(dtype)
+        result = result._replace(element=dtype)
+    if shape is None:
+        if layouts or (source.shape is not None and (int(offset) or result.item_size != source.item_size)):
+            raise Error("view(): these arguments need a shape")
+        return result._replace(address=source.address + int(offset) * result.item_size)
+
+    extents = tuple(map(int, shape)) if isinstance(shape, Iterable) else (int(shape),)
+    steps = None if byte_strides is None else tuple(map(int, byte_strides))
+    if strides is not None:
+        steps = tuple(int(stride) * result.item_size for stride in strides)
+    elif order == "F":
+        steps = dense_strides(extents, result.item_size, "F")
+    if steps is not None and len(steps) != len(extents):
+        raise Error(f"view(): {len(steps)} strides do not fit the shape {extents}")
+
+    # An offset must not hide a null pointer.
+    skipped = int(offset) * result.item_size if source.address or source.space != "generic" else 0
+    result = result._replace(address=source.address + skipped, shape=extents, strides=steps)
+    if source.shape is not None and 0 not in extents:
+        (low, high), (first, last) = result.reach(), source.reach()
+        if skipped + low < first or skipped + high > last:
+            raise corrupt(f"its shape {extents} does not fit its storage of {last - first} bytes")
+    return result
+
+
+def locate(value: gdb.Value) -> View | None:
+    """The data of a known container, a pointer or an array. None for any other value."""
+    value = members.referent(value)
+    adapted: object = registry.adapt(value)
+    if isinstance(adapted, View):
+        return adapted
+    if adapted is not None:
+        raise Error(f"the adapter for {names.spelling(value.type)} must return view(...)")
+    type_ = value.type.strip_typedefs()
+    if type_.code == gdb.TYPE_CODE_PTR:
+        return View(int(value), type_.target(), space=names.address_space(type_.target()))
+    if type_.code != gdb.TYPE_CODE_ARRAY:
+        return None
+
+    whole = in_place(value)
+    if not members.length(type_):
+        # `extern __shared__ float tile[]` or a flexible member: no more than a pointer.
+        return whole._replace(element=type_.target(), shape=None)
+    shape = []
+    while members.code(type_) == gdb.TYPE_CODE_ARRAY:
+        shape.append(members.length(type_))
+        type_ = type_.strip_typedefs().target()
+    return whole._replace(element=type_, shape=tuple(shape))
+
+
+def in_place(value: gdb.Value) -> View:
+    """The value itself, as one element."""
+    space = names.address_space(value.type)
+    address = None if space == "register" else value.address
+    if address is not None:
+        return View(int(address), value.type, (), space=space)
+    # Asked last, because older debuggers fetch the value to answer.
+    if value.is_optimized_out:
+        raise optimised_out()
+    raise Error(
+        "it has no address: it is held in registers, or computed. "
+        "Name data in memory, or rebuild with -O0 (-G for device code)"
+    )
+
+
+def optimised_out() -> Error:
+    return Error(
+        "it is optimised out here, in whole or in part. "
+        "Stop where it is in use, or rebuild with -O0 (-G for device code)"
+    )
