@@ -1,5 +1,5 @@
 """One adapter file for each library."""
 
-from . import cuda, eigen, ggml, mdspan, opencv, std, thrust
+from . import cuda, eigen, ggml, kokkos, mdspan, opencv, std, thrust, torch
 
-__all__ = ["cuda", "eigen", "ggml", "mdspan", "opencv", "std", "thrust"]
+__all__ = ["cuda", "eigen", "ggml", "kokkos", "mdspan", "opencv", "std", "thrust", "torch"]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import gdb
 
 from .. import members, names
@@ -14,6 +16,15 @@ _ROW_MAJOR = 1
 _PLAIN = ("Eigen::Matrix", "Eigen::Array")
 
 
+class _Dense(NamedTuple):
+    """Each pair is for rows, then columns. Strides count elements."""
+
+    data: gdb.Value
+    static: tuple[int, int]
+    shape: tuple[int, int]
+    strides: tuple[int, int]
+
+
 def _resolved_name(type_: gdb.Type) -> str:
     """Eigen's bases take the derived class as an argument, which spells it out even in device code."""
     for field in members.data_fields(type_):
@@ -21,7 +32,6 @@ def _resolved_name(type_: gdb.Type) -> str:
             base = members.base_name(field)
             if base.startswith("Eigen::") and names.arguments(base):
                 return names.arguments(base)[0]
-            return base
     raise UnknownLayout(type_, "it has no Eigen base")
 
 
@@ -33,7 +43,7 @@ def _numbers(type_: gdb.Type, arguments: tuple[str, ...]) -> list[int]:
 
 
 def _plain_traits(type_: gdb.Type, name: str) -> list[int]:
-    """The rows, columns and options of a Matrix or Array, or of the one under a Map, Ref or Block."""
+    """The rows, columns and options of a Matrix or Array, or of the one under a Map or Ref."""
     while names.arguments(name):
         if names.plain(name).replace("const", "").strip() in _PLAIN:
             return _numbers(type_, names.arguments(name)[1:4])
@@ -45,22 +55,6 @@ def _extent(value: gdb.Value, name: str, static: int) -> int:
     return int(member(value, name)) if static == _DYNAMIC else static
 
 
-def _result(data: gdb.Value, static: list[int], shape: list[int], strides: list[int]) -> View:
-    """A type that is a vector at compile time has one axis, as Eigen's NumPy bindings give it."""
-    if 1 in static:
-        axis = 0 if static[1] == 1 else 1
-        return view(data, shape[axis], strides=[strides[axis]])
-    return view(data, shape, strides=strides)
-
-
-@container(*_PLAIN)
-def matrix(value: gdb.Value) -> View:
-    data = member(value, "m_storage.m_data.array", "m_storage.m_data")
-    rows, cols, options = _plain_traits(value.type, _resolved_name(value.type))
-    shape = [_extent(value, "m_storage.m_rows", rows), _extent(value, "m_storage.m_cols", cols)]
-    return _result(data, [rows, cols], shape, [shape[1], 1] if options & _ROW_MAJOR else [1, shape[0]])
-
-
 def _held(value: gdb.Value, name: str) -> tuple[int, int]:
     """A variable_if_dynamic: its value at compile time, and now."""
     holder = member(value, name)
@@ -68,21 +62,45 @@ def _held(value: gdb.Value, name: str) -> tuple[int, int]:
     return static, _extent(holder, "m_value", static)
 
 
-def _mapped_extents(value: gdb.Value) -> tuple[list[int], list[int]]:
-    (static_rows, rows), (static_cols, cols) = _held(value, "m_rows"), _held(value, "m_cols")
-    return [static_rows, static_cols], [rows, cols]
+def _owned(value: gdb.Value) -> _Dense:
+    data = member(value, "m_storage.m_data.array", "m_storage.m_data")
+    rows, cols, options = _plain_traits(value.type, _resolved_name(value.type))
+    shape = _extent(value, "m_storage.m_rows", rows), _extent(value, "m_storage.m_cols", cols)
+    return _Dense(data, (rows, cols), shape, (shape[1], 1) if options & _ROW_MAJOR else (1, shape[0]))
 
 
-@container("Eigen::Map", "Eigen::Ref")
-def mapped(value: gdb.Value) -> View:
+def _borrowed(value: gdb.Value) -> _Dense:
     data = member(value, "m_data")
-    static, shape = _mapped_extents(value)
-    row_major = _plain_traits(value.type, _resolved_name(value.type))[2] & _ROW_MAJOR
-    # A stride that is 0 at compile time stands for the dense one.
+    (static_rows, rows), (static_cols, cols) = _held(value, "m_rows"), _held(value, "m_cols")
+    parent = members.find(value, "m_xpr")
+    strides = _map_strides(value, rows, cols) if parent is None else _dense(members.referent(parent)).strides
+    return _Dense(data, (static_rows, static_cols), (rows, cols), strides)
+
+
+def _map_strides(value: gdb.Value, rows: int, cols: int) -> tuple[int, int]:
     static_inner, inner = _held(value, "m_stride.m_inner")
     static_outer, outer = _held(value, "m_stride.m_outer")
+    row_major = _plain_traits(value.type, _resolved_name(value.type))[2] & _ROW_MAJOR
+    # A stride that is 0 at compile time stands for the dense one.
     if static_inner == 0:
         inner = 1
     if static_outer == 0:
-        outer = inner * shape[1 if row_major else 0]
-    return _result(data, static, shape, [outer, inner] if row_major else [inner, outer])
+        outer = inner * (cols if row_major else rows)
+    return (outer, inner) if row_major else (inner, outer)
+
+
+def _dense(value: gdb.Value) -> _Dense:
+    if names.unscoped(names.plain(names.full_name(value.type))) == "Transpose":
+        data, static, shape, strides = _dense(members.referent(member(value, "m_matrix")))
+        return _Dense(data, static[::-1], shape[::-1], strides[::-1])
+    return _borrowed(value) if members.find(value, "m_storage") is None else _owned(value)
+
+
+@container(*_PLAIN, "Eigen::Map", "Eigen::Ref", "Eigen::Block", "Eigen::Transpose")
+def matrix(value: gdb.Value) -> View:
+    data, static, shape, strides = _dense(value)
+    # A type that is a vector at compile time has one axis, as it has in pybind11's NumPy arrays.
+    if 1 in static:
+        axis = 0 if static[1] == 1 else 1
+        return view(data, shape[axis], strides=[strides[axis]])
+    return view(data, shape, strides=strides)

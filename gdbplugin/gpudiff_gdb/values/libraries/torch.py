@@ -1,0 +1,125 @@
+"""PyTorch's at::Tensor."""
+
+from __future__ import annotations
+
+import gdb
+
+from ...errors import Error
+from .. import members
+from ..members import UnknownLayout, member
+from ..registry import container
+from ..views import View, corrupt, view
+
+# By c10::ScalarType, whose numbers are fixed because saved models hold them.
+_DTYPES = {
+    0: "uint8",
+    1: "int8",
+    2: "int16",
+    3: "int32",
+    4: "int64",
+    5: "float16",
+    6: "float32",
+    7: "float64",
+    9: "complex64",
+    10: "complex128",
+    11: "bool",
+    15: "bfloat16",
+    23: "float8_e5m2",
+    24: "float8_e4m3fn",
+    27: "uint16",
+    28: "uint32",
+    29: "uint64",
+}
+
+# Dispatch keys under which the storage does not hold the tensor's values.
+_REFUSED_KEYS = {
+    "MetaBit": "a meta tensor, which has no data. Compare one on a real device",
+    "Sparse": "a sparse tensor. Compare the result of to_dense() or values()",
+    "SparseCsr": "a sparse tensor. Compare the result of to_dense() or values()",
+    "SparseCsrCPU": "a sparse tensor. Compare the result of to_dense() or values()",
+    "SparseCsrCUDA": "a sparse tensor. Compare the result of to_dense() or values()",
+    "MkldnnCPU": "an MKL-DNN tensor. Compare the result of to_dense()",
+    "Quantized": "a quantised tensor. Compare the result of dequantize() or int_repr()",
+    "NestedTensor": "a nested tensor. Compare the result of to_padded_tensor()",
+    "Conjugate": "a lazily conjugated view. Compare the result of resolve_conj()",
+    "Negative": "a lazily negated view. Compare the result of resolve_neg()",
+    "ZeroTensor": "a zero tensor without storage. Compare the result of clone()",
+    "Functionalize": "a functionalised wrapper. Compare the tensor that it wraps",
+    "FuncTorchBatched": "a vmap wrapper. Compare the tensor that it wraps",
+    "FuncTorchGradWrapper": "a torch.func wrapper. Compare the tensor that it wraps",
+}
+_MAX_DIMS = 64
+
+_key_bits: dict[gdb.Objfile | None, dict[str, int]] = {}
+
+
+def _pointee(pointer: gdb.Value) -> gdb.Value:
+    value = pointer.dereference()
+    if members.is_incomplete(value.type):
+        raise Error(
+            "the debug information lacks PyTorch's c10::TensorImpl. Compile one file that includes PyTorch "
+            "with -g -femit-class-debug-always (clang: -fstandalone-debug; nvcc: after -Xcompiler)"
+        )
+    return value
+
+
+def _enumerators(name: str) -> dict[str, int]:
+    fields = gdb.lookup_type(name).fields()
+    return {(field.name or "").rpartition("::")[2]: field.enumval for field in fields}
+
+
+def _bits(impl: gdb.Value) -> dict[str, int]:
+    """The bit of each key in a DispatchKeySet: backends first, then functionalities. Releases renumber both."""
+    objfile = impl.type.strip_typedefs().objfile
+    if objfile not in _key_bits:
+        backends, keys = _enumerators("c10::BackendComponent"), _enumerators("c10::DispatchKey")
+        first, end = backends["EndOfBackendKeys"], keys["EndOfFunctionalityKeys"]
+        bits = {name: number - 1 for name, number in backends.items()}
+        bits.update({name: first + number - 1 for name, number in keys.items() if number < end})
+        _key_bits[objfile] = {name: bits[name] for name in _REFUSED_KEYS if name in bits}
+    return _key_bits[objfile]
+
+
+def _layout(impl: gdb.Value) -> tuple[list[int], list[int]]:
+    table = member(impl, "sizes_and_strides_")
+    rank, inline = int(member(table, "size_")), member(table, "inlineStorage_")
+    if rank > _MAX_DIMS:
+        raise corrupt(f"it has {rank} dimensions")
+    room = members.length(inline.type) // 2
+    numbers, start = (inline, room) if rank <= room else (member(table, "outOfLineStorage_"), rank)
+    return members.integers(numbers, rank), members.integers(numbers, rank, start)
+
+
+# at::Tensor and torch::Tensor add nothing to this base.
+@container("at::TensorBase")
+def tensor(value: gdb.Value) -> View:
+    impl = _pointee(member(value, "impl_.target_"))
+    keys = int(member(impl, "key_set_.repr_"))
+    if not keys:
+        raise Error("it is an undefined tensor. Stop after it is assigned")
+    for name, bit in _bits(impl).items():
+        if keys >> bit & 1:
+            raise Error(f"it is {_REFUSED_KEYS[name]}")
+    storage = member(impl, "storage_.storage_impl_.target_")
+    if not int(storage) or int(member(impl, "sizes_strides_policy_")):
+        raise UnknownLayout(value.type, "a tensor subclass without plain storage and strides")
+    scalar_type = int(member(impl, "data_type_.index_"))
+    if scalar_type not in _DTYPES:
+        raise Error(
+            f"its c10::ScalarType ({scalar_type}) has no dtype here. Compare the result of to(kFloat)"
+        )
+
+    shape, strides = _layout(impl)
+    data = member(_pointee(storage), "data_ptr_.ptr_.data_")
+    return view(
+        data, shape, strides=strides, offset=member(impl, "storage_offset_"), dtype=_DTYPES[scalar_type]
+    )
+
+
+@container("at::GenericPackedTensorAccessor", "torch::headeronly::detail::GenericPackedTensorAccessor")
+def packed_accessor(value: gdb.Value) -> View:
+    sizes, strides = member(value, "sizes_"), member(value, "strides_")
+    rank = members.length(sizes.type)
+    return view(
+        member(value, "data_"), members.integers(sizes, rank), strides=members.integers(strides, rank)
+    )

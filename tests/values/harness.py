@@ -1,0 +1,118 @@
+"""Builds the programs, runs a debugger over them, and holds what it found against what they stated."""
+
+import functools
+import itertools
+import json
+import math
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+PROGRAMS = HERE / "programs"
+CXX = os.environ.get("CXX", "g++")
+
+
+def run(*command):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+    return done.stdout + done.stderr
+
+
+@functools.cache
+def find_debugger(name):
+    """Its path, or None if it is missing or has no Python."""
+    path = shutil.which(os.environ.get("GPUDIFF_TEST_CUDA_GDB", name) if name == "cuda-gdb" else name)
+    if (
+        path
+        and subprocess.run([path, "-nx", "-batch", "-ex", "python pass"], capture_output=True).returncode == 0
+    ):
+        return path
+    return None
+
+
+def need_nvcc():
+    return shutil.which("nvcc") or pytest.skip("needs the CUDA toolkit: nvcc is not on PATH")
+
+
+def cuda_includes():
+    include = Path(need_nvcc()).resolve().parents[1] / "include"
+    return [f"-I{include / 'cccl'}", f"-I{include}"]
+
+
+def expressions(source):
+    """The expressions that a program makes statements about."""
+    return re.findall(r'truth\.\w+\(\s*"([^"]+)"', (PROGRAMS / source).read_text())
+
+
+def debug(debugger, target, commands, before=()):
+    """Runs commands that may use `probe`, and returns the debugger's output."""
+    search_path = [str(ROOT / "gdbplugin"), str(HERE)]
+    commands = [
+        "set may-call-functions off",
+        "set breakpoint pending on",
+        "set python print-stack full",
+        f"python import sys; sys.path[:0] = {search_path!r}; import probe",
+        *commands,
+    ]
+    options = [word for command in before for word in ("-iex", command)]
+    options += [word for command in commands for word in ("-ex", command)]
+    return run(debugger, "-nx", "-batch", *options, target)
+
+
+def results(truth_path, found_path):
+    """Each expression's truth, if the program stated one, and what the debugger found."""
+    truths = [json.loads(line) for line in truth_path.read_text().splitlines()]
+    stated = {truth.pop("expression"): truth for truth in truths}
+    assert len(stated) == len(truths), "an expression is stated twice"
+    return {
+        expression: (stated.get(expression), found)
+        for expression, found in json.loads(found_path.read_text()).items()
+    }
+
+
+def inspect_main(debugger, program, init_file=None):
+    truth, found = (program.with_suffix(f".{Path(debugger).name}.{kind}") for kind in ("truth", "found"))
+    commands = [f"source {init_file}"] if init_file else []
+    commands += [
+        "break stop_here",
+        f"run '{truth}'",
+        "up",
+        f"python probe.in_frame({str(truth)!r}, {str(found)!r})",
+    ]
+    debug(debugger, program, commands)
+    return results(truth, found)
+
+
+def _addresses(buffer):
+    shape, strides = buffer["shape"], buffer["strides"]
+    if strides is None:
+        bits = 8 if buffer["dtype"] == "bool" else int(re.search(r"\d+", buffer["dtype"]).group())
+        size = bits // 8 * math.prod(buffer["lanes"])
+        strides = [size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return [
+        buffer["address"] + sum(i * stride for i, stride in zip(index, strides, strict=True))
+        for index in itertools.product(*map(range, shape))
+    ]
+
+
+def check(expression, truth, found):
+    if "scalar" in truth:
+        assert found == truth
+    elif "error" in truth:
+        label = expression.removesuffix(" --dtype").removesuffix(" @")
+        assert re.match(f"{re.escape(label)}: .*{truth['error']}", found.get("error", "")), found
+    else:
+        assert "error" not in found, found["error"]
+        expected = {"lanes": [], "fields": [], "struct_size": 0, "pitch": None, "space": "generic", **truth}
+        addresses = expected.pop("addresses", None)
+        assert {key: found[key] for key in expected} == expected
+        if addresses is None:
+            assert found["strides"] is None
+        else:
+            assert _addresses(found) == addresses

@@ -1,0 +1,26 @@
+#include <cutlass/complex.h>
+#include <cutlass/numeric_types.h>
+
+#include "truth.hpp"
+
+int main(int, char** argv) {
+  Truth truth(argv[1]);
+
+  cutlass::half_t halves[2];
+  cutlass::bfloat16_t brains[2];
+  cutlass::float_e4m3_t e4m3[2];
+  cutlass::float_e5m2_t e5m2[2];
+  cutlass::complex<float> complexes[2];
+  cutlass::float_e2m1_t e2m1[2];
+  cutlass::int4b_t nibbles[2];
+  truth.dense("halves", "float16", {2}, halves);
+  truth.dense("brains", "bfloat16", {2}, brains);
+  truth.dense("e4m3", "float8_e4m3fn", {2}, e4m3);
+  truth.dense("e5m2", "float8_e5m2", {2}, e5m2);
+  truth.dense("complexes", "complex64", {2}, complexes);
+  truth.refused("e2m1", "float_e2m1_t is a narrow format");
+  truth.refused("nibbles", "narrow format");
+
+  stop_here();
+  return 0;
+}
