@@ -103,7 +103,7 @@ def _addresses(buffer):
 
 def check(expression, truth, found):
     if "scalar" in truth:
-        assert found == truth
+        assert found == truth, (found, truth)
     elif "error" in truth:
         label = expression.removesuffix(" --dtype").removesuffix(" @")
         assert re.match(f"{re.escape(label)}: .*{truth['error']}", found.get("error", "")), found
@@ -111,8 +111,8 @@ def check(expression, truth, found):
         assert "error" not in found, found["error"]
         expected = {"lanes": [], "fields": [], "struct_size": 0, "pitch": None, "space": "generic", **truth}
         addresses = expected.pop("addresses", None)
-        assert {key: found[key] for key in expected} == expected
+        assert {key: found[key] for key in expected} == expected, (found, expected)
         if addresses is None:
-            assert found["strides"] is None
+            assert found["strides"] is None, found
         else:
-            assert _addresses(found) == addresses
+            assert _addresses(found) == addresses, (found, addresses)

@@ -37,19 +37,22 @@ def _write(found, path):
         json.dump(found, file)
 
 
-def in_frame(truth_path, out_path, floats=()):
-    """Evaluates in the selected frame. Each of `floats` is also read back from where its Buffer points."""
-    found = _report(gdb.parse_and_eval, truth_path, floats)
-    for expression in floats:
+def in_frame(truth_path, out_path, arrays=()):
+    """Evaluates in the selected frame. Each of `arrays` is also read back from where its Buffer points."""
+    found = _report(gdb.parse_and_eval, truth_path, arrays)
+    for expression in arrays:
         buffer = found[expression]
         try:
-            buffer["first"] = float(gdb.parse_and_eval(f"*(@{buffer['space']} float *) {buffer['address']}"))
+            element = {"float32": "float", "int32": "int"}[buffer["dtype"]]
+            buffer["first"] = float(
+                gdb.parse_and_eval(f"*(@{buffer['space']} {element} *) {buffer['address']}")
+            )
         except (gdb.error, KeyError) as error:
             buffer["first"] = repr(error)
     _write(found, out_path)
 
 
-def in_cubin(truth_path, out_path, arguments_path, floats, address):
+def in_cubin(truth_path, out_path, arguments_path, arrays, address):
     """Without a process: gives the kernel's types the bytes of its argument, or an address."""
     start = int(gdb.lookup_global_symbol("kernel").value().address)
     types = {}
@@ -71,4 +74,4 @@ def in_cubin(truth_path, out_path, arguments_path, floats, address):
             result = result[member]
         return result
 
-    _write(_report(value, truth_path, floats), out_path)
+    _write(_report(value, truth_path, arrays), out_path)

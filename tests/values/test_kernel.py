@@ -16,7 +16,8 @@ ARRAYS = {
     "shared_tile": ("shared", [4, 8], 5),
     "shared_array": ("shared", [3], 6),
     "dynamic_tile": ("shared", None, 7),
-    "weights.values": ("parameter", [3], 8),
+    "weights.values": ("generic", [3], 8),
+    "bias": ("parameter", [], 9),
 }
 PRETENDED_ADDRESS = 0x2000
 
@@ -59,7 +60,8 @@ def in_kernel(cuda_debugger, tmp_path_factory):
 
 def check_array(expression, found):
     assert "error" not in found, found["error"]
-    assert (found["dtype"], found["space"], found["shape"]) == ("float32", *ARRAYS[expression][:2])
+    assert found["dtype"] == ("int32" if expression == "bias" else "float32")
+    assert (found["space"], found["shape"]) == ARRAYS[expression][:2]
 
 
 @pytest.mark.parametrize("expression", ARGUMENTS)

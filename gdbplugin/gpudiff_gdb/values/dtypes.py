@@ -85,8 +85,9 @@ for _suffix in ("", "_raw"):
 
 
 def by_name(type_: gdb.Type) -> tuple[str, tuple[int, ...]] | None:
-    """The dtype and lanes that a name stands for. The outermost typedef wins: cuComplex is a float2."""
-    for name in names.aliases(type_):
+    """The dtype and lanes that a name stands for."""
+    # Innermost first, because programs write `using half_t = __nv_bfloat16`.
+    for name in reversed(list(names.aliases(type_))):
         if name in _known:
             dtype, lanes = _known[name]
             # The size tells a namesake apart, such as `typedef float half`. A declaration has none.

@@ -64,8 +64,7 @@ def _struct(type_: gdb.Type) -> Element:
     name = aliases[-1] if aliases else "the struct"
     if members.is_incomplete(type_):
         raise NoDtype(
-            f"the debug information has no definition of {name}. "
-            "Compile the file that defines it with -g, or cast the pointer"
+            f"{members.undefined(type_)}. Compile the file that defines it with -g, or cast the pointer"
         )
     if name in _ARRAY_CLASSES:
         own = members.data_fields(type_)

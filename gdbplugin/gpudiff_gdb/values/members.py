@@ -60,6 +60,10 @@ def is_incomplete(type_: gdb.Type) -> bool:
     return type_.code in _AGGREGATES and not type_.sizeof and not type_.fields()
 
 
+def undefined(type_: gdb.Type) -> str:
+    return f"the debug information has no definition of {names.plain(names.full_name(type_))}"
+
+
 def is_empty(type_: gdb.Type) -> bool:
     return (
         code(type_) == gdb.TYPE_CODE_STRUCT
@@ -102,6 +106,8 @@ def member(value: gdb.Value, *spellings: str) -> gdb.Value:
             found = None if found is None else find(found, name)
         if found is not None:
             return found
+    if is_incomplete(value.type):
+        raise Error(f"{undefined(value.type)}. Compile the file that defines it with -g")
     raise UnknownLayout(value.type, f"no member {spellings[0]}")
 
 
@@ -125,9 +131,11 @@ def leaves(value: gdb.Value) -> Iterator[gdb.Value]:
 
 
 def length(array: gdb.Type) -> int:
-    """0 for an array of unknown bound."""
+    """0 for an array of unknown bound, whose range gdb gives as (0, 0)."""
+    if not array.sizeof:
+        return 0
     low, high = array.strip_typedefs().range()
-    return max(high - low + 1, 0)
+    return high - low + 1
 
 
 def enumerator(value: gdb.Value) -> str | None:

@@ -17,11 +17,12 @@ _SIZE = re.compile(
     r"n|sz|size|count|len|length|num|numel|(?:n|num)(?:elem|element|item|value)s?|elementcount"
 )
 _CAPACITY = re.compile(r"cap|capacity")
-# Members that have no bearing on where the elements are.
-_BOOKKEEPING = re.compile(
-    r"(?:memory|mem)?(?:pool|resource)|alloc|allocator|arena|mr|stream|event|mutex|ctx|context"
-    r"|(?:device|dev|gpu)(?:id|index)?|id|name|label|owns?|owner|owned|refs|refcount|alignment"
+# Members that have no bearing on where the elements are, by their names.
+_SERVICES = re.compile(
+    r"(?:memory|mem)?(?:pool|resource)|alloc|allocator|arena|mr|stream|event|mutex|ctx|context|owner"
 )
+_TAGS = re.compile(r"(?:device|dev|gpu)(?:id|index)?|id|owns?|owned|refs|refcount|alignment")
+_TEXTS = ("name", "label")
 _NEVER_EXTENTS = (gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT)
 
 
@@ -48,6 +49,22 @@ def _data(value: gdb.Value) -> View | None:
         return None
 
 
+def _is_bookkeeping(word: str, data: View | None) -> bool:
+    """`int device` and `Pool* pool` are; `float* device` and `float* pool` are not."""
+    if word in _TEXTS:
+        return data is None or _dtype(data) in ("int8", "uint8")
+    if _SERVICES.fullmatch(word):
+        return data is None or _dtype(data) is None
+    return data is None and _TAGS.fullmatch(word) is not None
+
+
+def _dtype(data: View) -> str | None:
+    try:
+        return data.element if isinstance(data.element, str) else element_of(data.element).dtype
+    except NoDtype:
+        return None
+
+
 def guess(value: gdb.Value, label: str) -> View | None:
     """None if the class holds no buffer at all; an Error with the candidates if it is not plain."""
     sources: dict[str, tuple[gdb.Value, View]] = {}
@@ -57,9 +74,7 @@ def guess(value: gdb.Value, label: str) -> View | None:
     for name, item in _members(value):
         code, word = members.code(item.type), _word(name)
         data = _data(item)
-        # A `float* device` or `int* id` is data, whatever its name suggests.
-        holds_numbers = data is not None and _holds_numbers(data) and word not in ("name", "label")
-        if code in _NEVER_EXTENTS or (_BOOKKEEPING.fullmatch(word) and not holds_numbers):
+        if code in _NEVER_EXTENTS or _is_bookkeeping(word, data):
             continue
         if data is not None:
             sources[name] = item, data
@@ -89,10 +104,3 @@ def guess(value: gdb.Value, label: str) -> View | None:
         f"Candidates for the data: {', '.join(sources)}; for the extent: {', '.join(counts) or 'none'}. "
         f"Name them, as in {example}, or describe the class with @container in your init file"
     )
-
-
-def _holds_numbers(data: View) -> bool:
-    try:
-        return isinstance(data.element, str) or element_of(data.element).dtype is not None
-    except NoDtype:
-        return False

@@ -15,6 +15,8 @@
 
 namespace cs = cuda::std;
 
+using half_t = __nv_bfloat16;
+
 struct Vertex {
   float2 uv;
   __half weight;
@@ -43,10 +45,12 @@ int main(int, char** argv) {
   __nv_fp8_e4m3 e4m3[2];
   __nv_fp8_e5m2 e5m2[2];
   __nv_fp8x4_e4m3 e4m3x4[2];
+  half_t renamed[2];
   __half2 half_pairs[2];
   __nv_bfloat162 brain_pairs[2];
   truth.dense("halves", "float16", {2}, halves);
   truth.dense("brains", "bfloat16", {2}, brains);
+  truth.dense("renamed", "bfloat16", {2}, renamed);
   truth.dense("e4m3", "float8_e4m3fn", {2}, e4m3);
   truth.dense("e5m2", "float8_e5m2", {2}, e5m2);
   truth.dense("e4m3x4", "float8_e4m3fn", {2}, e4m3x4, {4});

@@ -52,7 +52,9 @@ __device__ float global_table[4] = {1};
 __constant__ float constant_table[2][3] = {{2}};
 __managed__ float managed_table[5] = {3};
 
-extern "C" __global__ void kernel(Arguments args, float* out, const __grid_constant__ Weights weights) {
+// With -G, `args` is copied to local memory and `gain` to a register, and `bias` stays a parameter.
+extern "C" __global__ void kernel(Arguments args, float* out, float gain, int bias,
+                                  const __grid_constant__ Weights weights) {
   __shared__ float shared_tile[4][8];
   __shared__ cs::array<float, 3> shared_array;
   extern __shared__ float dynamic_tile[];
@@ -63,7 +65,8 @@ extern "C" __global__ void kernel(Arguments args, float* out, const __grid_const
   const unsigned i = threadIdx.x;
   float sum = global_table[i] + constant_table[0][i] + managed_table[i] + weights.values[i];
   sum += args.particles[i].pos.x + args.complexes[i].real();  // The debugger stops here.
-  out[i] = sum + local_row[i] + shared_tile[0][i] + shared_array[i] + dynamic_tile[i] + args.raw[i];
+  out[i] =
+      gain * sum + bias + local_row[i] + shared_tile[0][i] + shared_array[i] + dynamic_tile[i] + args.raw[i];
 }
 
 int main(int argc, char** argv) {
@@ -99,6 +102,7 @@ int main(int argc, char** argv) {
   truth.strided("args.tile", "float32", {2, 3}, [&](const Indices& i) { return &args.tile(i[0], i[1]); });
   truth.strided("args.stepped", "float32", {2, 3},
                 [&](const Indices& i) { return &args.stepped(i[0], i[1]); });
+  truth.refused("gain", "no address");
   truth.dense("args.own", "float32", {4}, data);
 
   if (!on_gpu) {
@@ -106,6 +110,6 @@ int main(int argc, char** argv) {
     std::fwrite(&args, sizeof args, 1, file);
     return std::fclose(file);
   }
-  kernel<<<1, 1, 16>>>(args, data, Weights{{8}});
+  kernel<<<1, 1, 16>>>(args, data, 1, 9, Weights{{8}});
   return cudaDeviceSynchronize() != cudaSuccess;
 }

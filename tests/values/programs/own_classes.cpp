@@ -36,6 +36,14 @@ struct Mirrored {
   float *host, *device;
   int n;
 };
+struct MirroredStructs {
+  Pool *host, *device;
+  int n;
+};
+struct Map {
+  float* m_data;
+  int m_rows, m_cols;
+};
 struct Bytes {
   float* data;
   std::size_t bytes;
@@ -110,6 +118,8 @@ int main(int, char** argv) {
   Grid grid{device, 2, 3};
   Padded padded{device, 2, 4};
   Mirrored mirrored{device, device, 2};
+  MirroredStructs mirrored_structs{&pool, &pool, 1};
+  Map map{device, 2, 3};
   Bytes bytes{device, 8};
   Untyped untyped{device, 8};
   Shaped shaped{device, 4, {1, 2}};
@@ -118,6 +128,8 @@ int main(int, char** argv) {
   truth.refused("grid @", "rows, cols");
   truth.refused("padded", "extent: size, ld");
   truth.refused("mirrored", "data: host, device; for the extent: n");
+  truth.refused("mirrored_structs", "data: host, device");
+  truth.refused("map", "extent: m_rows, m_cols");
   truth.refused("bytes", "extent: bytes");
   truth.refused("untyped", "not plainly");
   truth.refused("shaped", "not plainly");

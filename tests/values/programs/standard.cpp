@@ -56,7 +56,7 @@ int main(int, char** argv) {
   truth.dense("*device_array", "float32", {4}, unreadable<float>());
   truth.pointer("device_array", "float32", device_array, {4});
 
-  std::span<const float> span(unreadable<float>(), 6);
+  std::span<float> span(unreadable<float>(), 6);
   std::span<float, 4> fixed_span(array);
   std::span<char> huge_span(unreadable<char>(), 5'000'000'000);
   truth.dense("span", "float32", {6}, span.data());

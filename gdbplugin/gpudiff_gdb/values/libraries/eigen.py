@@ -37,8 +37,8 @@ def _resolved_name(type_: gdb.Type) -> str:
 
 def _numbers(type_: gdb.Type, arguments: tuple[str, ...]) -> list[int]:
     numbers = [names.integer_argument(argument) for argument in arguments]
-    if None in numbers:
-        raise UnknownLayout(type_, f"template arguments {', '.join(arguments)}")
+    if not numbers or None in numbers:
+        raise UnknownLayout(type_, "its sizes at compile time are not recorded")
     return [number for number in numbers if number is not None]
 
 
@@ -58,7 +58,7 @@ def _extent(value: gdb.Value, name: str, static: int) -> int:
 def _held(value: gdb.Value, name: str) -> tuple[int, int]:
     """A variable_if_dynamic: its value at compile time, and now."""
     holder = member(value, name)
-    (static,) = _numbers(value.type, names.arguments(names.full_name(holder.type))[-1:])
+    static = _numbers(value.type, names.arguments(names.full_name(holder.type))[-1:])[0]
     return static, _extent(holder, "m_value", static)
 
 

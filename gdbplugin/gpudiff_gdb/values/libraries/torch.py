@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import gdb
 
 from ...errors import Error
-from .. import members
+from .. import members, names
 from ..members import UnknownLayout, member
 from ..registry import container
 from ..views import View, corrupt, view
@@ -49,35 +51,42 @@ _REFUSED_KEYS = {
     "FuncTorchGradWrapper": "a torch.func wrapper. Compare the tensor that it wraps",
 }
 _MAX_DIMS = 64
-
-_key_bits: dict[gdb.Objfile | None, dict[str, int]] = {}
+_REBUILD = (
+    "Compile one file that includes PyTorch with -g -femit-class-debug-always "
+    "(clang: -fstandalone-debug; nvcc: after -Xcompiler)"
+)
 
 
 def _pointee(pointer: gdb.Value) -> gdb.Value:
     value = pointer.dereference()
     if members.is_incomplete(value.type):
-        raise Error(
-            "the debug information lacks PyTorch's c10::TensorImpl. Compile one file that includes PyTorch "
-            "with -g -femit-class-debug-always (clang: -fstandalone-debug; nvcc: after -Xcompiler)"
-        )
+        raise Error(f"{members.undefined(value.type)}. {_REBUILD}")
     return value
 
 
 def _enumerators(name: str) -> dict[str, int]:
-    fields = gdb.lookup_type(name).fields()
-    return {(field.name or "").rpartition("::")[2]: field.enumval for field in fields}
+    # cuda-gdb files types under their names without namespaces, in host code too.
+    for spelling in (name, names.unscoped(name)):
+        try:
+            type_ = gdb.lookup_type(spelling).strip_typedefs()
+        except gdb.error:
+            continue
+        if type_.name == name:
+            return {names.unscoped(field.name or ""): field.enumval for field in type_.fields()}
+    raise Error(f"the debug information lacks PyTorch's {name}. {_REBUILD}")
 
 
-def _bits(impl: gdb.Value) -> dict[str, int]:
-    """The bit of each key in a DispatchKeySet: backends first, then functionalities. Releases renumber both."""
-    objfile = impl.type.strip_typedefs().objfile
-    if objfile not in _key_bits:
-        backends, keys = _enumerators("c10::BackendComponent"), _enumerators("c10::DispatchKey")
-        first, end = backends["EndOfBackendKeys"], keys["EndOfFunctionalityKeys"]
-        bits = {name: number - 1 for name, number in backends.items()}
-        bits.update({name: first + number - 1 for name, number in keys.items() if number < end})
-        _key_bits[objfile] = {name: bits[name] for name in _REFUSED_KEYS if name in bits}
-    return _key_bits[objfile]
+@lru_cache(maxsize=1)
+def _refused_bits() -> dict[str, int]:
+    """The keys' bits in a DispatchKeySet: backends, then functionalities. Releases renumber both."""
+    backends, keys = _enumerators("c10::BackendComponent"), _enumerators("c10::DispatchKey")
+    first, end = backends["EndOfBackendKeys"], keys["EndOfFunctionalityKeys"]
+    bits = {name: number - 1 for name, number in backends.items()}
+    bits.update({name: first + number - 1 for name, number in keys.items() if number < end})
+    return {name: bits[name] for name in _REFUSED_KEYS if name in bits}
+
+
+gdb.events.new_objfile.connect(lambda _: _refused_bits.cache_clear())
 
 
 def _layout(impl: gdb.Value) -> tuple[list[int], list[int]]:
@@ -95,14 +104,14 @@ def _layout(impl: gdb.Value) -> tuple[list[int], list[int]]:
 def tensor(value: gdb.Value) -> View:
     impl = _pointee(member(value, "impl_.target_"))
     keys = int(member(impl, "key_set_.repr_"))
-    if not keys:
-        raise Error("it is an undefined tensor. Stop after it is assigned")
-    for name, bit in _bits(impl).items():
+    for name, bit in _refused_bits().items():
         if keys >> bit & 1:
             raise Error(f"it is {_REFUSED_KEYS[name]}")
     storage = member(impl, "storage_.storage_impl_.target_")
-    if not int(storage) or int(member(impl, "sizes_strides_policy_")):
-        raise UnknownLayout(value.type, "a tensor subclass without plain storage and strides")
+    if not int(storage):
+        raise Error("it is an undefined tensor, or one without storage. Stop after it is assigned")
+    if int(member(impl, "sizes_strides_policy_")):
+        raise UnknownLayout(value.type, "a tensor subclass with strides of its own")
     scalar_type = int(member(impl, "data_type_.index_"))
     if scalar_type not in _DTYPES:
         raise Error(
