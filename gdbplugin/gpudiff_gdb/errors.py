@@ -1,5 +1,9 @@
-"""The one exception that commands show to the user."""
+"""The exceptions that commands show to the user."""
 
 
 class Error(Exception):
     """A fault that the user can act on. The message says what is wrong and what to do."""
+
+
+class PeerLost(Error):
+    """Another process ended, or did not answer in time."""

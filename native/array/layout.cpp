@@ -92,6 +92,8 @@ uint64_t flatten(const Index& index, const Shape& shape) {
   return flat;
 }
 
-std::string shape_text(const Shape& shape) { return "(" + join(shape, ", ") + (shape.size() == 1 ? ",)" : ")"); }
+std::string shape_text(const Shape& shape) {
+  return "(" + join(shape, ", ") + (shape.size() == 1 ? ",)" : ")");
+}
 
 }  // namespace gpudiff

@@ -17,6 +17,8 @@ std::optional<T> optional_at(const Json& object, const std::string& key) {
 }
 
 // One line. Bytes that are not UTF-8, as a path may hold, are replaced.
-inline std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+inline std::string to_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace gpudiff

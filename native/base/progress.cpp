@@ -9,7 +9,8 @@ thread_local const ProgressScope* innermost = nullptr;
 
 }  // namespace
 
-ProgressScope::ProgressScope(ProgressHook hook) : hook_(std::move(hook)), outer_(std::exchange(innermost, this)) {}
+ProgressScope::ProgressScope(ProgressHook hook)
+    : hook_(std::move(hook)), outer_(std::exchange(innermost, this)) {}
 ProgressScope::~ProgressScope() { innermost = outer_; }
 
 void ProgressScope::report(std::optional<double> fraction) {

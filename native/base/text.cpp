@@ -22,7 +22,8 @@ std::string hex_address(uint64_t address) {
 std::string short_number(double value, int digits) {
   if (std::isnan(value)) return "nan";
   std::array<char, 40> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
 }
 
 std::string join(const std::vector<std::string>& parts, const std::string& separator) {

@@ -31,11 +31,13 @@ struct VersionedTensor {
 
 std::string dtype_of(const Tensor& tensor) {
   const std::string bits = std::to_string(tensor.bits);
-  const std::map<int, std::string> names = {{0, "int" + bits}, {1, "uint" + bits}, {2, "float" + bits}, {4, "bfloat" + bits},
-                                            {5, "complex" + bits}, {6, "bool"}, {10, "float8_e4m3fn"}, {12, "float8_e5m2"}};
+  const std::map<int, std::string> names = {{0, "int" + bits},     {1, "uint" + bits},    {2, "float" + bits},
+                                            {4, "bfloat" + bits},  {5, "complex" + bits}, {6, "bool"},
+                                            {10, "float8_e4m3fn"}, {12, "float8_e5m2"}};
   const auto found = names.find(tensor.type_code);
   if (found == names.end() || tensor.lanes != 1) {
-    throw Error("gpudiff has no dtype for DLPack's type code " + std::to_string(tensor.type_code) + ". Convert the array to float32 first.");
+    throw Error("gpudiff has no dtype for DLPack's type code " + std::to_string(tensor.type_code) +
+                ". Convert the array to float32 first.");
   }
   return found->second;
 }
@@ -46,11 +48,13 @@ std::pair<std::string, int> describe(const py::capsule& capsule) {
   if (versioned ? capsule.get_pointer<VersionedTensor>()->major != 1 : name != "dltensor") {
     throw Error("this is not a DLPack capsule of a version that gpudiff knows.");
   }
-  const Tensor& tensor = versioned ? capsule.get_pointer<VersionedTensor>()->tensor : *capsule.get_pointer<Tensor>();
+  const Tensor& tensor =
+      versioned ? capsule.get_pointer<VersionedTensor>()->tensor : *capsule.get_pointer<Tensor>();
   Json json = {{"address", reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset},
                {"dtype", dtype_of(tensor)},
                {"shape", std::vector<int64_t>(tensor.shape, tensor.shape + tensor.rank)}};
-  for (int axis = 0; tensor.strides && axis < tensor.rank; ++axis) json["strides"].push_back(tensor.strides[axis] * (tensor.bits / 8));
+  for (int axis = 0; tensor.strides && axis < tensor.rank; ++axis)
+    json["strides"].push_back(tensor.strides[axis] * (tensor.bits / 8));
   return {to_text(json), tensor.device_type};
 }
 

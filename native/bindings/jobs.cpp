@@ -15,19 +15,25 @@ void save_batch(const std::vector<Mismatch>& batch, const py::object& sink) {
   std::string indices;
   std::array<std::string, 2> values;
   for (const Mismatch& mismatch : batch) {
-    indices.append(reinterpret_cast<const char*>(mismatch.index.data()), mismatch.index.size() * sizeof(int64_t));
-    values[0].append(reinterpret_cast<const char*>(mismatch.raw.actual.bytes), size_of(mismatch.actual_dtype));
-    values[1].append(reinterpret_cast<const char*>(mismatch.raw.expected.bytes), size_of(mismatch.expected_dtype));
+    indices.append(reinterpret_cast<const char*>(mismatch.index.data()),
+                   mismatch.index.size() * sizeof(int64_t));
+    values[0].append(reinterpret_cast<const char*>(mismatch.raw.actual.bytes),
+                     size_of(mismatch.actual_dtype));
+    values[1].append(reinterpret_cast<const char*>(mismatch.raw.expected.bytes),
+                     size_of(mismatch.expected_dtype));
   }
   const py::gil_scoped_acquire gil;
-  sink(py::bytes(indices), name_of(batch[0].actual_dtype), py::bytes(values[0]), name_of(batch[0].expected_dtype), py::bytes(values[1]));
+  sink(py::bytes(indices), name_of(batch[0].actual_dtype), py::bytes(values[0]),
+       name_of(batch[0].expected_dtype), py::bytes(values[1]));
 }
 
-Report compare_operands(const Operand& actual, const Operand& expected, const std::string& text, const py::object& sink) {
+Report compare_operands(const Operand& actual, const Operand& expected, const std::string& text,
+                        const py::object& sink) {
   const Json json = Json::parse(text);
   CompareOptions options;
-  options.tolerances = {optional_at<double>(json, "rtol"), optional_at<double>(json, "atol"), optional_at<uint64_t>(json, "ulp"),
-                        json.value("exact", false), json.value("nan_differs", false)};
+  options.tolerances = {optional_at<double>(json, "rtol"), optional_at<double>(json, "atol"),
+                        optional_at<uint64_t>(json, "ulp"), json.value("exact", false),
+                        json.value("nan_differs", false)};
   options.shape = integers_at(json, "shape");
   options.slice = optional_at<std::string>(json, "slice").value_or("");
   options.show = optional_at<uint64_t>(json, "show").value_or(options.show);
@@ -46,29 +52,48 @@ void bind_contents(py::module_& module) {
   py::class_<Contents>(module, "Contents")
       .def(py::init([](const Operand& operand, const std::string& text) {
         const Json options = Json::parse(text);
-        return Contents(operand, integers_at(options, "shape"), optional_at<std::string>(options, "slice").value_or(""));
+        return Contents(operand, integers_at(options, "shape"),
+                        optional_at<std::string>(options, "slice").value_or(""));
       }))
       .def_property_readonly("warnings", &Contents::warnings)
-      .def_property_readonly("columns", [](const Contents& contents) {
-        std::vector<std::tuple<std::string, std::string, Shape>> columns;
-        for (const auto& column : contents.columns()) columns.emplace_back(column.field, name_of(column.layout.dtype), column.layout.shape);
-        return columns;
-      })
-      .def("reader", [](const Contents& contents, size_t column) { return DenseReader({contents.open(), contents.columns().at(column).layout}); }, WithoutGil())
-      .def("storage_reader", [](const Contents& contents) { return DenseReader({contents.open(), contents.side().storage(contents.part())}); }, WithoutGil())
-      .def("describe_copy", [](const Contents& contents) {
-        const Side& side = contents.side();
-        Layout layout = side.storage(contents.part());
-        if (side.fields.empty()) return to_text(layout_json(layout));
-        layout.shape.pop_back();
-        Json json = {{"shape", layout.shape}, {"struct_size", side.operand.struct_size}};
-        for (const Field& field : side.fields) json["fields"].push_back({field.name, name_of(field.dtype), field.offset});
-        return to_text(json);
-      })
-      .def("print", [](const Contents& contents) {
-        Printout printout = print(contents);
-        return std::pair(std::move(printout.text), std::move(printout.json));
-      }, WithoutGil());
+      .def_property_readonly("columns",
+                             [](const Contents& contents) {
+                               std::vector<std::tuple<std::string, std::string, Shape>> columns;
+                               for (const auto& column : contents.columns())
+                                 columns.emplace_back(column.field, name_of(column.layout.dtype),
+                                                      column.layout.shape);
+                               return columns;
+                             })
+      .def(
+          "reader",
+          [](const Contents& contents, size_t column) {
+            return DenseReader({contents.open(), contents.columns().at(column).layout});
+          },
+          WithoutGil())
+      .def(
+          "storage_reader",
+          [](const Contents& contents) {
+            return DenseReader({contents.open(), contents.side().storage(contents.part())});
+          },
+          WithoutGil())
+      .def("describe_copy",
+           [](const Contents& contents) {
+             const Side& side = contents.side();
+             Layout layout = side.storage(contents.part());
+             if (side.fields.empty()) return to_text(layout_json(layout));
+             layout.shape.pop_back();
+             Json json = {{"shape", layout.shape}, {"struct_size", side.operand.struct_size}};
+             for (const Field& field : side.fields)
+               json["fields"].push_back({field.name, name_of(field.dtype), field.offset});
+             return to_text(json);
+           })
+      .def(
+          "print",
+          [](const Contents& contents) {
+            Printout printout = print(contents);
+            return std::pair(std::move(printout.text), std::move(printout.json));
+          },
+          WithoutGil());
 
   py::class_<DenseReader>(module, "Reader").def("next", [](DenseReader& reader) {
     std::span<const std::byte> bytes;
@@ -76,7 +101,8 @@ void bind_contents(py::module_& module) {
       const py::gil_scoped_release release;
       bytes = reader.next();
     }
-    return py::memoryview::from_memory(bytes.empty() ? static_cast<const void*>("") : bytes.data(), static_cast<py::ssize_t>(bytes.size()));
+    return py::memoryview::from_memory(bytes.empty() ? static_cast<const void*>("") : bytes.data(),
+                                       static_cast<py::ssize_t>(bytes.size()));
   });
 }
 
@@ -84,11 +110,27 @@ void bind_contents(py::module_& module) {
 
 void bind_jobs(py::module_& module) {
   py::class_<Operand>(module, "Operand")
-      .def_static("number", [](const std::string& description) { return read_operand(Json::parse(description)); })
-      .def_static("local", [](const std::string& description, bool on_device, bool wait) { return local_operand(Json::parse(description), on_device, wait); }, WithoutGil())
-      .def_static("file", [](const std::string& description, int fd, const std::string& route) { return file_operand(Json::parse(description), fd, route); })
-      .def_static("program", [](const std::string& description, std::shared_ptr<Peer> plugin) { return program_operand(Json::parse(description), std::move(plugin)); })
-      .def_static("reference", [](const std::string& name, const std::string& overrides, const std::shared_ptr<Peer>& peer, bool wait) { return reference_operand(name, Json::parse(overrides), peer, wait); }, WithoutGil())
+      .def_static("number",
+                  [](const std::string& description) { return read_operand(Json::parse(description)); })
+      .def_static(
+          "local",
+          [](const std::string& description, bool on_device, bool wait) {
+            return local_operand(Json::parse(description), on_device, wait);
+          },
+          WithoutGil())
+      .def_static("file",
+                  [](const std::string& description, int fd, const std::string& route) {
+                    return file_operand(Json::parse(description), fd, route);
+                  })
+      .def_static("program",
+                  [](const std::string& description, std::shared_ptr<Peer> plugin) {
+                    return program_operand(Json::parse(description), std::move(plugin));
+                  })
+      .def_static(
+          "reference",
+          [](const std::string& name, const std::string& overrides, const std::shared_ptr<Peer>& peer,
+             bool wait) { return reference_operand(name, Json::parse(overrides), peer, wait); },
+          WithoutGil())
       .def_property_readonly("dtype", [](const Operand& operand) -> std::optional<std::string> {
         const std::optional<DType> dtype = operand.as_dtype ? operand.as_dtype : operand.dtype;
         return dtype ? std::optional(name_of(*dtype)) : std::nullopt;

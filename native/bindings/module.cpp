@@ -1,6 +1,9 @@
-#include "bindings/bindings.hpp"
+#include <sys/prctl.h>
+
+#include <csignal>
 
 #include "base/json.hpp"
+#include "bindings/bindings.hpp"
 #include "compare/gpu.hpp"
 #include "cuda/pointer.hpp"
 
@@ -10,7 +13,8 @@ namespace {
 // The one place where native errors become Python's.
 void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's form.
   const auto raise = [](const char* type, const std::string& message) {
-    const auto text = py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
+    const auto text = py::reinterpret_steal<py::object>(
+        PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
     PyErr_SetObject(py::module_::import("gpudiff.errors").attr(type).ptr(), text.ptr());
   };
   try {
@@ -41,7 +45,9 @@ PYBIND11_MODULE(_core, module) {
   module.def("dtype_name", [](const std::string& spelling) { return name_of(parse_dtype(spelling)); });
   module.def("dtype_size", [](const std::string& spelling) { return size_of(parse_dtype(spelling)); });
   module.def("gpus", gpus, WithoutGil());
-  module.def("is_cuda_memory", [](uint64_t address) { return cuda::inspect(address).has_value(); }, WithoutGil());
+  module.def(
+      "is_cuda_memory", [](uint64_t address) { return cuda::inspect(address).has_value(); }, WithoutGil());
+  module.def("die_with_parent", [] { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0; });
   module.def("live_counts", cuda::live_counts);
   module.def("drop_kept_resources", drop_kept_resources, WithoutGil());
   bind_wire(module);

@@ -8,7 +8,9 @@
 namespace gpudiff {
 namespace {
 
-wire::Milliseconds milliseconds(double seconds) { return wire::Milliseconds(static_cast<int64_t>(std::min(seconds, 1e9) * 1000)); }
+wire::Milliseconds milliseconds(double seconds) {
+  return wire::Milliseconds(static_cast<int64_t>(std::min(seconds, 1e9) * 1000));
+}
 
 // What the publisher's thread has for Python. It cannot take Python's lock, so it leaves it here.
 struct Mailbox {
@@ -33,8 +35,10 @@ struct PythonPublisher {
     publisher.start([box = mailbox](const wire::Message& request) { box->leave(box->requests, request); });
   }
 
-  void publish(const std::string& name, const std::string& description, bool on_device, uint64_t ticket, bool once) {
-    const std::shared_ptr<const void> keeper(nullptr, [box = mailbox, ticket](const void*) { box->leave(box->retired, ticket); });
+  void publish(const std::string& name, const std::string& description, bool on_device, uint64_t ticket,
+               bool once) {
+    const std::shared_ptr<const void> keeper(
+        nullptr, [box = mailbox, ticket](const void*) { box->leave(box->retired, ticket); });
     publisher.publish(name, Json::parse(description), on_device, keeper, once);
   }
 
@@ -60,13 +64,26 @@ void bind_wire(py::module_& module) {
       .def(py::init([](const std::string& path, const std::string& name, double seconds) {
         return Peer{std::make_shared<Socket>(Socket::Role::connect, path, name), "", milliseconds(seconds)};
       }))
-      .def("ask", [](Peer& peer, const std::string& head, std::string payload) { return peer.ask(Json::parse(head), std::move(payload)); }, WithoutGil())
-      .def("notify", [](Peer& peer, const std::string& head) { peer.socket->send({Json::parse(head), {}, peer.sender}); });
+      .def(
+          "ask",
+          [](Peer& peer, const std::string& head, std::string payload) {
+            return peer.ask(Json::parse(head), std::move(payload));
+          },
+          WithoutGil())
+      .def("notify", [](Peer& peer, const std::string& head) {
+        peer.socket->send({Json::parse(head), {}, peer.sender});
+      });
 
   py::class_<Socket, std::shared_ptr<Socket>>(module, "Listener")
-      .def(py::init([](const std::string& path) { return std::make_shared<Socket>(Socket::Role::listen, path, "the debugger"); }))
-      .def("receive", [](Socket& socket, int wake_fd) { return socket.receive(wire::Milliseconds(-1), wake_fd); }, WithoutGil())
-      .def("reply", [](Socket& socket, const Message& request, const std::string& head) { socket.send(reply_to(request, Json::parse(head))); })
+      .def(py::init([](const std::string& path) {
+        return std::make_shared<Socket>(Socket::Role::listen, path, "the debugger");
+      }))
+      .def(
+          "receive",
+          [](Socket& socket, int wake_fd) { return socket.receive(wire::Milliseconds(-1), wake_fd); },
+          WithoutGil())
+      .def("reply", [](Socket& socket, const Message& request,
+                       const std::string& head) { socket.send(reply_to(request, Json::parse(head))); })
       .def("sender_of", [](const std::shared_ptr<Socket>& socket, const Message& request, double seconds) {
         return Peer{socket, request.sender, milliseconds(seconds)};
       });
@@ -74,10 +91,13 @@ void bind_wire(py::module_& module) {
   py::class_<PythonPublisher>(module, "Publisher")
       .def(py::init<const std::string&>())
       .def("publish", &PythonPublisher::publish)
-      .def("publish_function", [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
+      .def("publish_function",
+           [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
       .def_property_readonly("bell", [](const PythonPublisher& self) { return self.mailbox->bell.get(); })
       .def("collect", &PythonPublisher::collect)
-      .def("reply", [](PythonPublisher& self, const Message& request, const std::string& head) { self.publisher.answer(reply_to(request, Json::parse(head))); });
+      .def("reply", [](PythonPublisher& self, const Message& request, const std::string& head) {
+        self.publisher.answer(reply_to(request, Json::parse(head)));
+      });
 }
 
 }  // namespace gpudiff

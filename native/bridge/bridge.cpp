@@ -50,16 +50,18 @@ void read_process(pid_t pid, const Gather& source, std::byte* output) {
     const auto flush = [&] {
       const ssize_t got = runs.empty() ? 0 : process_vm_readv(pid, &batch, 1, runs.data(), runs.size(), 0);
       if (got >= 0 && static_cast<size_t>(got) != batch.iov_len) errno = EFAULT;
-      if (static_cast<size_t>(got) != batch.iov_len) throw_errno("cannot read the program's memory near " + hex_address(source.address));
+      if (static_cast<size_t>(got) != batch.iov_len)
+        throw_errno("cannot read the program's memory near " + hex_address(source.address));
       done += batch.iov_len;
       batch = {output + done, 0};
       runs.clear();
     };
-    source.for_each_run(done, share_start(total, worker + 1, workers), [&](uint64_t address, uint64_t, uint64_t size) {
-      runs.push_back({reinterpret_cast<void*>(address), size});
-      batch.iov_len += size;
-      if (runs.size() == IOV_MAX) flush();
-    });
+    source.for_each_run(done, share_start(total, worker + 1, workers),
+                        [&](uint64_t address, uint64_t, uint64_t size) {
+                          runs.push_back({reinterpret_cast<void*>(address), size});
+                          batch.iov_len += size;
+                          if (runs.size() == IOV_MAX) flush();
+                        });
     flush();
   });
 }
@@ -71,10 +73,12 @@ Json run(const std::string& function, const Json& call) {
     return socket_of(call).send_request({call.at("head")});
   } else if (function == "receive") {
     const auto message = socket_of(call).receive(wire::Milliseconds(call.at("ms").get<int64_t>()));
-    if (message && !message->payload.empty()) throw Error("the peer could not reach the engine's shared memory");
+    if (message && !message->payload.empty())
+      throw Error("the peer could not reach the engine's shared memory");
     if (message) return message->head;
   } else if (function == "connect") {
-    state().sockets[++state().sockets_made] = std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
+    state().sockets[++state().sockets_made] =
+        std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
     return state().sockets_made;
   } else if (function == "close") {
     state().sockets.erase(call.at("socket").get<uint64_t>());
@@ -82,13 +86,12 @@ Json run(const std::string& function, const Json& call) {
     return wire::socket_path(call.at("name"));
   } else if (function == "is_live") {
     return wire::is_live(call.at("path"));
-  } else if (function == "remove_stale_sockets") {
-    wire::remove_stale_sockets();
   } else if (function == "read_process") {
     const Gather source = wire::read_gather(call.at("request").at("gather"));
     read_process(call.at("pid"), source, window_for(call.at("request"), source.bytes()).data());
   } else if (function == "map_window") {
-    return window_for(call.at("request"), wire::read_gather(call.at("request").at("gather")).bytes()).address();
+    return window_for(call.at("request"), wire::read_gather(call.at("request").at("gather")).bytes())
+        .address();
   } else if (function == "unmap_windows") {
     state().windows.clear();
   } else {
@@ -100,7 +103,8 @@ Json run(const std::string& function, const Json& call) {
 }  // namespace
 }  // namespace gpudiff
 
-extern "C" __attribute__((visibility("default"))) const char* gpudiff_bridge(const char* function, const char* arguments) noexcept {
+extern "C" __attribute__((visibility("default"))) const char* gpudiff_bridge(const char* function,
+                                                                             const char* arguments) noexcept {
   using namespace gpudiff;
   std::string& result = state().result;
   try {

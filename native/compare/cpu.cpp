@@ -32,10 +32,10 @@ GPUDIFF_SHARED bool screen_block(const Walk& walk, const Position& at, int64_t c
 }
 
 // The loader picks the widest clone that the processor has.
-#define X(name, ...)                                                                                      \
+#define X(name, ...)                                                                                         \
   __attribute__((target_clones("avx2", "default"))) bool screen_##name(const Walk& walk, const Position& at, \
-                                                                       int64_t count, const Rule& rule) { \
-    return screen_block<__VA_ARGS__>(walk, at, count, rule);                                              \
+                                                                       int64_t count, const Rule& rule) {    \
+    return screen_block<__VA_ARGS__>(walk, at, count, rule);                                                 \
   }
 GPUDIFF_SCREENS(X)
 #undef X

@@ -39,7 +39,8 @@ template <class Fold>
 std::vector<typename Fold::State> fold_on_cpu(Walk walk, const Fold& fold, std::byte* scratch) {
   cut_patches(walk, 1 << 14, 8);
   const BlockScreen clears = block_screen(choose_screen(walk));
-  const size_t workers = workers_for(walk.count * (size_of(walk.actual_dtype) + size_of(walk.expected_dtype)));
+  const size_t workers =
+      workers_for(walk.count * (size_of(walk.actual_dtype) + size_of(walk.expected_dtype)));
   std::vector<typename Fold::State> states(workers);
   run_parallel(workers, [&](size_t worker) {
     typename Fold::State state{};

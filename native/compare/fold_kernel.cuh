@@ -17,7 +17,8 @@ struct Group {
 
   __device__ __forceinline__ void load(const std::byte* at, int64_t stride) {
     if (stride == sizeof(T) && reinterpret_cast<uintptr_t>(at) % kBytes == 0) {
-      *this = bits_as<Group>(__ldg(reinterpret_cast<const std::conditional_t<kBytes == 16, uint4, uint2>*>(at)));
+      *this =
+          bits_as<Group>(__ldg(reinterpret_cast<const std::conditional_t<kBytes == 16, uint4, uint2>*>(at)));
       return;
     }
     // Or the compiler keeps every multiple of the stride in a register, for the whole kernel.
@@ -62,7 +63,8 @@ __device__ __forceinline__ bool all_clear(const Actual& actual, const Expected& 
 }
 
 template <class Fold, class Screen>
-__device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::State* states, std::byte* scratch) {
+__device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::State* states,
+                            std::byte* scratch) {
   using State = typename Fold::State;
   constexpr int kCount = kGroup<Screen>;
   const Position& across = walk.axes[0].step;
@@ -98,7 +100,8 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
       }
 #pragma unroll
       for (int group = 0; group < kGroupsPerThread; ++group) {
-        if (full[group] && all_clear<Screen>(actual[group], expected[group], fold.rule)) doubtful &= ~(1U << group);
+        if (full[group] && all_clear<Screen>(actual[group], expected[group], fold.rule))
+          doubtful &= ~(1U << group);
       }
     }
 
@@ -107,7 +110,8 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
     for (; doubtful != 0; doubtful &= doubtful - 1) {
       Position at;
 #pragma unroll 1
-      for (int left = find_group(__ffs(static_cast<int>(doubtful)) - 1, at); left > 0; --left, at.advance(across, 1)) {
+      for (int left = find_group(__ffs(static_cast<int>(doubtful)) - 1, at); left > 0;
+           --left, at.advance(across, 1)) {
         fold.add(state,
                  {Screen::actual(walk.actual_dtype, walk.actual + at.actual),
                   Screen::expected(walk.expected_dtype, walk.expected + at.expected), walk.first + at.flat},
@@ -128,9 +132,9 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
 }  // namespace gpudiff
 
 // Defines the kernel FOLD_SCREEN, which Gpu::fold() finds by name.
-#define GPUDIFF_FOLD_KERNEL(fold_name, Fold, screen_name, ...)                                          \
-  extern "C" __global__ void __launch_bounds__(kBlockThreads, 4)                                        \
-      fold_name##_##screen_name(const __grid_constant__ Walk walk, const __grid_constant__ Fold fold,   \
-                                Fold::State* states, std::byte* scratch) {                              \
-    fold_on_gpu<Fold, __VA_ARGS__>(walk, fold, states, scratch);                                        \
+#define GPUDIFF_FOLD_KERNEL(fold_name, Fold, screen_name, ...)                                        \
+  extern "C" __global__ void __launch_bounds__(kBlockThreads, 4)                                      \
+      fold_name##_##screen_name(const __grid_constant__ Walk walk, const __grid_constant__ Fold fold, \
+                                Fold::State* states, std::byte* scratch) {                            \
+    fold_on_gpu<Fold, __VA_ARGS__>(walk, fold, states, scratch);                                      \
   }

@@ -45,7 +45,8 @@ const Gpu::Kernel& Gpu::kernel(const std::string& name) {
   CUfunction function = module_.function(name);
   int multiprocessors = 0;
   int blocks_each = 0;
-  GPUDIFF_CU(cuDeviceGetAttribute, &multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, context()->device());
+  GPUDIFF_CU(cuDeviceGetAttribute, &multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+             context()->device());
   GPUDIFF_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, function, kBlockThreads, 0);
   return kernels_[name] = {function, static_cast<uint64_t>(multiprocessors) * std::max(blocks_each, 1)};
 }
@@ -56,7 +57,8 @@ void Gpu::send(std::span<const uint64_t> input) {
   GPUDIFF_CU(cuMemcpyAsync, input_, mailbox_.address() + kHalf, input.size_bytes(), stream_.handle());
 }
 
-const std::byte* Gpu::launch(const Kernel& kernel, uint64_t blocks, std::initializer_list<const void*> arguments, size_t output_size) {
+const std::byte* Gpu::launch(const Kernel& kernel, uint64_t blocks,
+                             std::initializer_list<const void*> arguments, size_t output_size) {
   if (output_size > kHalf) throw std::logic_error("a kernel's output outgrew the scratch");
   GPUDIFF_CU(cuLaunchKernel, kernel.function, blocks, 1, 1, kBlockThreads, 1, 1, 0, stream_.handle(),
              const_cast<void**>(arguments.begin()), nullptr);
@@ -64,26 +66,31 @@ const std::byte* Gpu::launch(const Kernel& kernel, uint64_t blocks, std::initial
   return mailbox_.data();
 }
 
-std::vector<std::byte> Gpu::fold(const std::string& name, const Walk& walk, const void* fold, size_t state_size,
-                                 std::span<std::byte> scratch) {
+std::vector<std::byte> Gpu::fold(const std::string& name, const Walk& walk, const void* fold,
+                                 size_t state_size, std::span<std::byte> scratch) {
   const std::scoped_lock lock(mutex_);
   const cuda::Current current(context());
   const Kernel& chosen = kernel(name);
   const uint64_t blocks = std::min(walk.patches, chosen.resident_blocks);
   const size_t states_offset = divide_up<size_t>(scratch.size(), 256) * 256;
   const uint64_t states = output_ + states_offset;
-  if (!scratch.empty()) GPUDIFF_CU(cuMemsetD8Async, output_, 0, std::min(states_offset, kHalf), stream_.handle());
-  const std::byte* output = launch(chosen, blocks, {&walk, fold, &states, &output_}, states_offset + blocks * state_size);
+  if (!scratch.empty())
+    GPUDIFF_CU(cuMemsetD8Async, output_, 0, std::min(states_offset, kHalf), stream_.handle());
+  const std::byte* output =
+      launch(chosen, blocks, {&walk, fold, &states, &output_}, states_offset + blocks * state_size);
   std::copy_n(output, scratch.size(), scratch.begin());
   return vector_of<std::byte>(output + states_offset, blocks * state_size);
 }
 
-std::vector<uint32_t> Gpu::mark(const Walk& walk, const Rule& rule, int segment_shift, std::span<const uint64_t> segments) {
+std::vector<uint32_t> Gpu::mark(const Walk& walk, const Rule& rule, int segment_shift,
+                                std::span<const uint64_t> segments) {
   const std::scoped_lock lock(mutex_);
   const cuda::Current current(context());
   const uint64_t bits = segments.size() << segment_shift;
   send(segments);
-  return vector_of<uint32_t>(launch(kernel("mark"), bits / kBlockThreads, {&walk, &rule, &segment_shift, &input_, &output_}, bits / 8), bits / 32);
+  return vector_of<uint32_t>(launch(kernel("mark"), bits / kBlockThreads,
+                                    {&walk, &rule, &segment_shift, &input_, &output_}, bits / 8),
+                             bits / 32);
 }
 
 std::vector<ElementPair> Gpu::fetch(const Walk& walk, std::span<const uint64_t> flats) {
@@ -91,7 +98,9 @@ std::vector<ElementPair> Gpu::fetch(const Walk& walk, std::span<const uint64_t> 
   const cuda::Current current(context());
   const uint64_t count = flats.size();
   send(flats);
-  return vector_of<ElementPair>(launch(kernel("fetch"), divide_up<uint64_t>(count, kBlockThreads), {&walk, &count, &input_, &output_}, count * sizeof(ElementPair)), count);
+  return vector_of<ElementPair>(launch(kernel("fetch"), divide_up<uint64_t>(count, kBlockThreads),
+                                       {&walk, &count, &input_, &output_}, count * sizeof(ElementPair)),
+                                count);
 }
 
 std::shared_ptr<Gpu> kept_gpu(const cuda::ContextPtr& context) {

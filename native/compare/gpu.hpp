@@ -27,9 +27,10 @@ class Gpu {
   const cuda::ContextPtr& context() const { return stream_.context(); }
 
   // Gives one state for each block, and fills `scratch` with what the fold left there.
-  std::vector<std::byte> fold(const std::string& kernel, const Walk& walk, const void* fold, size_t state_size,
-                              std::span<std::byte> scratch);
-  std::vector<uint32_t> mark(const Walk& walk, const Rule& rule, int segment_shift, std::span<const uint64_t> segments);
+  std::vector<std::byte> fold(const std::string& kernel, const Walk& walk, const void* fold,
+                              size_t state_size, std::span<std::byte> scratch);
+  std::vector<uint32_t> mark(const Walk& walk, const Rule& rule, int segment_shift,
+                             std::span<const uint64_t> segments);
   std::vector<ElementPair> fetch(const Walk& walk, std::span<const uint64_t> flats);
 
  private:
@@ -40,7 +41,8 @@ class Gpu {
   const Kernel& kernel(const std::string& name);
   void send(std::span<const uint64_t> input);
   // Waits for the kernel, and gives the start of its output on the host.
-  const std::byte* launch(const Kernel& kernel, uint64_t blocks, std::initializer_list<const void*> arguments, size_t output_size);
+  const std::byte* launch(const Kernel& kernel, uint64_t blocks, std::initializer_list<const void*> arguments,
+                          size_t output_size);
 
   std::mutex mutex_;
   cuda::Stream stream_;

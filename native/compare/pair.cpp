@@ -14,8 +14,8 @@ int Tile::segment_shift() const {
   return std::max(8, static_cast<int>(std::bit_width(count() - 1)) - kMostSegmentsLog2);
 }
 
-std::vector<std::byte> Tile::fold_on_gpu(const std::string& name, bool screened, const void* fold, size_t state_size,
-                                         std::span<std::byte> scratch) const {
+std::vector<std::byte> Tile::fold_on_gpu(const std::string& name, bool screened, const void* fold,
+                                         size_t state_size, std::span<std::byte> scratch) const {
   Walk walk = walk_;
   const ScreenChoice screen = screened ? choose_screen(walk) : no_screen();
   cut_patches(walk, int64_t{kBlockThreads} * kGroupsPerThread * screen.group, screen.group);
@@ -27,19 +27,22 @@ Tile::Verdicts Tile::tally(const Rule& rule) const {
   Verdicts verdicts{fold(TallyFold{rule, first(), segment_shift()}, flags), {}};
   if (verdicts.tally.mismatches == 0) return verdicts;
   const std::byte* end = flags.data() + flags.size();
-  for (const std::byte* at = flags.data(); (at = static_cast<const std::byte*>(memchr(at, 1, end - at))); ++at) {
+  for (const std::byte* at = flags.data(); (at = static_cast<const std::byte*>(memchr(at, 1, end - at)));
+       ++at) {
     verdicts.dirty.push_back(at - flags.data());
   }
   return verdicts;
 }
 
-std::vector<uint64_t> Tile::mismatches(const Rule& rule, std::span<const uint64_t> segments, uint64_t most) const {
+std::vector<uint64_t> Tile::mismatches(const Rule& rule, std::span<const uint64_t> segments,
+                                       uint64_t most) const {
   const int shift = segment_shift();
   const uint64_t length = uint64_t{1} << shift;
   const uint64_t batch_limit = std::max<uint64_t>(Gpu::kScratchBytes / 2 * 8 / length, 1);
   std::vector<uint64_t> found;
   while (!segments.empty() && found.size() < most) {
-    const auto batch = segments.first(gpu_ ? std::min({segments.size(), batch_limit, most - found.size()}) : 1);
+    const auto batch =
+        segments.first(gpu_ ? std::min({segments.size(), batch_limit, most - found.size()}) : 1);
     segments = segments.subspan(batch.size());
     if (!gpu_) {
       for (uint64_t flat = batch[0] * length; flat < (batch[0] + 1) * length && found.size() < most; ++flat) {
@@ -69,7 +72,9 @@ std::vector<Sample> Tile::samples(std::span<const uint64_t> flats) const {
     const std::vector<ElementPair> fetched = gpu_ ? gpu_->fetch(walk_, local) : std::vector<ElementPair>();
     for (size_t i = 0; i < batch.size(); ++i) {
       const ElementPair raw = gpu_ ? fetched[i] : elements_at(walk_, local[i]);
-      found.push_back({{load(walk_.actual_dtype, raw.actual.bytes), load(walk_.expected_dtype, raw.expected.bytes), batch[i]}, raw});
+      found.push_back({{load(walk_.actual_dtype, raw.actual.bytes),
+                        load(walk_.expected_dtype, raw.expected.bytes), batch[i]},
+                       raw});
     }
   }
   return found;
@@ -94,7 +99,9 @@ Pair Pair::viewed_as(const Layout& actual, const Layout& expected) const {
   return other;
 }
 
-bool Pair::is_whole() const { return actual_.memory->is_whole(context()) && expected_.memory->is_whole(context()); }
+bool Pair::is_whole() const {
+  return actual_.memory->is_whole(context()) && expected_.memory->is_whole(context());
+}
 
 Tile Pair::bring(const Layout& actual, const Layout& expected, uint64_t first) {
   const Layout near_actual = actual_.memory->piece(actual, context());

@@ -33,8 +33,10 @@ class Tile {
     using State = typename Fold::State;
     State total{};
     if (gpu_) {
-      const std::vector<std::byte> states = fold_on_gpu(Fold::kName, Fold::kScreened, &fold, sizeof(State), scratch);
-      for (size_t at = 0; at < states.size(); at += sizeof(State)) Fold::merge(total, load_as<State>(&states[at]));
+      const std::vector<std::byte> states =
+          fold_on_gpu(Fold::kName, Fold::kScreened, &fold, sizeof(State), scratch);
+      for (size_t at = 0; at < states.size(); at += sizeof(State))
+        Fold::merge(total, load_as<State>(&states[at]));
     } else {
       for (const State& state : fold_on_cpu(walk_, fold, scratch.data())) Fold::merge(total, state);
     }
@@ -52,8 +54,8 @@ class Tile {
 
  private:
   int segment_shift() const;
-  std::vector<std::byte> fold_on_gpu(const std::string& name, bool screened, const void* fold, size_t state_size,
-                                     std::span<std::byte> scratch) const;
+  std::vector<std::byte> fold_on_gpu(const std::string& name, bool screened, const void* fold,
+                                     size_t state_size, std::span<std::byte> scratch) const;
 
   Walk walk_;
   Gpu* gpu_;

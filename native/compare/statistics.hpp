@@ -20,7 +20,10 @@ struct Statistics {
     uint64_t flat = kNoIndex;
 
     GPUDIFF_SHARED void lower_to(const Extreme& other) {
-      if (other.value != value ? other.value < value : other.rest != rest ? other.rest < rest : other.flat < flat) *this = other;
+      if (other.value != value ? other.value < value
+          : other.rest != rest ? other.rest < rest
+                               : other.flat < flat)
+        *this = other;
     }
   };
   Extreme lowest;

@@ -50,7 +50,8 @@ struct TallyFold {
     if (scale > 0 && error >= tally.max_relative * scale * (1 - 0x1p-50)) {
       tally.max_relative = larger(tally.max_relative, error / scale);
     }
-    tally.max_grid_distance = larger(tally.max_grid_distance, grid_distance(item.actual, item.expected, rule.grid));
+    tally.max_grid_distance =
+        larger(tally.max_grid_distance, grid_distance(item.actual, item.expected, rule.grid));
   }
 
   GPUDIFF_SHARED static void merge(Tally& into, const Tally& other) {

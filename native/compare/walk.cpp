@@ -34,7 +34,9 @@ std::vector<Axis> merged_axes(const Layout& actual, const Layout& expected) {
 // A broadcast axis says nothing about the order in memory.
 uint64_t gap(int64_t stride) { return stride == 0 ? UINT64_MAX : std::abs(stride); }
 
-bool is_crosswise(const Axis& columns, const Axis& rows) { return gap(rows.step.expected) < gap(columns.step.expected); }
+bool is_crosswise(const Axis& columns, const Axis& rows) {
+  return gap(rows.step.expected) < gap(columns.step.expected);
+}
 
 }  // namespace
 
@@ -45,7 +47,8 @@ Walk plan_walk(const Layout& actual, const Layout& expected, uint64_t first) {
     // A patch should be compact on both sides, and not so small that finding it costs more than reading it.
     auto rows = std::ranges::min_element(axes, {}, [](const Axis& axis) { return gap(axis.step.expected); });
     if (rows == axes.begin()) ++rows;
-    if (axes[0].extent * rows->extent < 512) rows = std::ranges::max_element(axes.begin() + 1, axes.end(), {}, &Axis::extent);
+    if (axes[0].extent * rows->extent < 512)
+      rows = std::ranges::max_element(axes.begin() + 1, axes.end(), {}, &Axis::extent);
     std::rotate(axes.begin() + 1, rows, rows + 1);
   }
   axes.resize(std::max<size_t>(axes.size(), 2));
@@ -88,9 +91,12 @@ ScreenChoice choose_screen(const Walk& walk) {
     actual_bits |= walk.axes[axis].step.actual;
     expected_bits |= walk.axes[axis].step.expected;
   }
-  const bool aligned = actual_bits % size_of(walk.actual_dtype) == 0 && expected_bits % size_of(walk.expected_dtype) == 0;
+  const bool aligned =
+      actual_bits % size_of(walk.actual_dtype) == 0 && expected_bits % size_of(walk.expected_dtype) == 0;
   if (!aligned) return no_screen();
-  return *std::ranges::find_if(kScreens, [&](const ScreenChoice& screen) { return screen.fits(walk.actual_dtype, walk.expected_dtype); });
+  return *std::ranges::find_if(kScreens, [&](const ScreenChoice& screen) {
+    return screen.fits(walk.actual_dtype, walk.expected_dtype);
+  });
 }
 
 ScreenChoice no_screen() { return kScreens.back(); }

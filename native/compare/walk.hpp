@@ -54,7 +54,9 @@ struct Walk {
     Position corner;
     const auto take = [&index](uint64_t radix) {
       // Division is slow on a GPU, and 64-bit division slower still.
-      const uint64_t rest = index < radix ? 0 : index >> 32 ? index / radix : uint32_t(index) / uint32_t(radix);
+      const uint64_t rest = index < radix ? 0
+                            : index >> 32 ? index / radix
+                                          : uint32_t(index) / uint32_t(radix);
       const auto digit = static_cast<int64_t>(index - rest * radix);
       index = rest;
       return digit;
@@ -64,7 +66,8 @@ struct Walk {
     corner.advance(axes[0].step, column);
     corner.advance(axes[1].step, row);
     for (int axis = 2; axis < rank; ++axis) corner.advance(axes[axis].step, take(axes[axis].extent));
-    return {corner, smaller(patch_width, axes[0].extent - column), smaller(patch_height, axes[1].extent - row)};
+    return {corner, smaller(patch_width, axes[0].extent - column),
+            smaller(patch_height, axes[1].extent - row)};
   }
 
   // `flat` counts from the tile's first element.
@@ -72,13 +75,16 @@ struct Walk {
     Position at;
     for (int axis = 0; axis < rank; ++axis) {
       const Axis& along = axes[axis];
-      if (along.extent > 1) at.advance(along.step, static_cast<int64_t>(flat / along.step.flat % along.extent));
+      if (along.extent > 1)
+        at.advance(along.step, static_cast<int64_t>(flat / along.step.flat % along.extent));
     }
     return at;
   }
 
   GPUDIFF_SHARED Number actual_at(const Position& at) const { return load(actual_dtype, actual + at.actual); }
-  GPUDIFF_SHARED Number expected_at(const Position& at) const { return load(expected_dtype, expected + at.expected); }
+  GPUDIFF_SHARED Number expected_at(const Position& at) const {
+    return load(expected_dtype, expected + at.expected);
+  }
 };
 
 // The layouts have one shape, at least one element, and addresses that the processor can read.

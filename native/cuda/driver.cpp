@@ -25,7 +25,8 @@ Driver load() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library) throw Failure("no NVIDIA driver is installed (libcuda.so.1 was not found)");
   Driver functions{};
-#define X(function) functions.function = reinterpret_cast<decltype(&::function)>(find(library, GPUDIFF_SYMBOL(function)));
+#define X(function) \
+  functions.function = reinterpret_cast<decltype(&::function)>(find(library, GPUDIFF_SYMBOL(function)));
   GPUDIFF_DRIVER_FUNCTIONS(X)
 #undef X
   if (const CUresult result = functions.cuInit(0); result != CUDA_SUCCESS) {
@@ -42,7 +43,8 @@ const Driver& driver() {
 }
 
 void check(CUresult result, const char* function) {
-  if (result != CUDA_SUCCESS) throw Failure(std::string(function) + " failed with " + error_name(driver(), result));
+  if (result != CUDA_SUCCESS)
+    throw Failure(std::string(function) + " failed with " + error_name(driver(), result));
 }
 
 }  // namespace gpudiff::cuda

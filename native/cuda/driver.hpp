@@ -45,7 +45,8 @@
   X(cuThreadExchangeStreamCaptureMode)
 
 // Calls a driver function, and throws cuda::Failure unless it succeeds.
-#define GPUDIFF_CU(function, ...) ::gpudiff::cuda::check(::gpudiff::cuda::driver().function(__VA_ARGS__), #function)
+#define GPUDIFF_CU(function, ...) \
+  ::gpudiff::cuda::check(::gpudiff::cuda::driver().function(__VA_ARGS__), #function)
 
 namespace gpudiff::cuda {
 

@@ -10,7 +10,7 @@
 namespace gpudiff::cuda {
 namespace {
 
-constexpr std::array kResourceNames = {"contexts", "streams", "mappings", "staging buffers",
+constexpr std::array kResourceNames = {"contexts",       "streams",        "mappings", "staging buffers",
                                        "device buffers", "pinned buffers", "modules"};
 std::array<std::atomic<int64_t>, kResourceNames.size()> live;
 std::atomic<int64_t> failed_releases;
@@ -123,7 +123,8 @@ void Stream::gather(const Gather& source, uint64_t destination) const {
   } else {
     // The driver takes the innermost step itself, so a whole plane counts as one run.
     const Gather::Step rows = source.steps[0];
-    const Gather planes{source.address, source.run * rows.count, {source.steps.begin() + 1, source.steps.end()}};
+    const Gather planes{
+        source.address, source.run * rows.count, {source.steps.begin() + 1, source.steps.end()}};
     planes.for_each_run(0, planes.bytes(), [&](uint64_t from, uint64_t offset, uint64_t) {
       CUDA_MEMCPY2D copy{};
       copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
@@ -177,7 +178,8 @@ Pinning::~Pinning() {
   release_in(context_, [&] { GPUDIFF_CU(cuMemHostUnregister, memory_); });
 }
 
-Module::Module(ContextPtr context, const void* image) : Owner(Resource::module), context_(std::move(context)) {
+Module::Module(ContextPtr context, const void* image)
+    : Owner(Resource::module), context_(std::move(context)) {
   const Current current(context_);
   GPUDIFF_CU(cuModuleLoadData, &handle_, image);
 }

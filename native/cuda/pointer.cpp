@@ -20,10 +20,18 @@ struct Attributes {
 // Unlike the singular call, this one succeeds for any address; cuda-gdb prints a warning for each failure.
 Attributes attributes_of(uint64_t address) {
   Attributes it;
-  std::array keys{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                  CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, CU_POINTER_ATTRIBUTE_MAPPED,
-                  CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
-  std::array<void*, keys.size()> places{&it.type, &it.context, &it.ordinal, &it.managed, &it.exportable, &it.mapped, &it.range_start, &it.range_size, &it.pool};
+  std::array keys{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                  CU_POINTER_ATTRIBUTE_CONTEXT,
+                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                  CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                  CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+                  CU_POINTER_ATTRIBUTE_MAPPED,
+                  CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                  CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                  CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+  std::array<void*, keys.size()> places{&it.type,        &it.context,    &it.ordinal,
+                                        &it.managed,     &it.exportable, &it.mapped,
+                                        &it.range_start, &it.range_size, &it.pool};
   GPUDIFF_CU(cuPointerGetAttributes, keys.size(), keys.data(), places.data(), address);
   return it;
 }
@@ -38,7 +46,8 @@ Span address_range(uint64_t address) {
 // An array in a reserved range may cross many mappings.
 Span mapped_run(uint64_t address, const Span& reserved) {
   Span run = address_range(address);
-  while (run.begin > reserved.begin && attributes_of(run.begin - 1).mapped) run.begin = address_range(run.begin - 1).begin;
+  while (run.begin > reserved.begin && attributes_of(run.begin - 1).mapped)
+    run.begin = address_range(run.begin - 1).begin;
   while (run.end < reserved.end && attributes_of(run.end).mapped) run.end = address_range(run.end).end;
   return run;
 }
@@ -67,7 +76,8 @@ std::optional<Pointer> inspect(uint64_t address) {
   pointer.exportable = pointer.kind == "device";
   if (pointer.kind != "pinned") {
     const Current current(pointer.context);
-    pointer.allocation = pointer.kind == "vmm" ? mapped_run(address, pointer.allocation) : address_range(address);
+    pointer.allocation =
+        pointer.kind == "vmm" ? mapped_run(address, pointer.allocation) : address_range(address);
   }
   return pointer;
 }

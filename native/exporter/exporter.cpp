@@ -38,13 +38,15 @@ cuda::ContextPtr context_for(const Gather& source) {
   cuda::relax_capture_mode();
   const std::optional<cuda::Pointer> pointer = cuda::inspect(source.address);
   if (!pointer || !pointer->allocation.holds(source.span())) {
-    throw Error(counted(source.span().size(), "byte") + " at " + hex_address(source.address) + " are not inside one allocation");
+    throw Error(counted(source.span().size(), "byte") + " at " + hex_address(source.address) +
+                " are not inside one allocation");
   }
   return pointer->context;
 }
 
 // Into the asker's shared window where that can be reached; from another machine, into the reply.
-wire::Message deliver(const wire::Message& request, uint64_t size, const std::function<void(std::byte*)>& fill) {
+wire::Message deliver(const wire::Message& request, uint64_t size,
+                      const std::function<void(std::byte*)>& fill) {
   if (const auto name = optional_at<Json>(request.head, "window")) {
     if (const std::shared_ptr<Window> window = reach_window({name->at("path"), name->at("token")}, size)) {
       fill(window->data());
@@ -64,7 +66,8 @@ Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& requ
   std::vector<std::optional<cuda::Pointer>> pointers;
   std::vector<cuda::ContextPtr> contexts;
   for (uint64_t address : addresses) {
-    if (const auto& pointer = pointers.emplace_back(cuda::inspect(address))) contexts.push_back(pointer->context);
+    if (const auto& pointer = pointers.emplace_back(cuda::inspect(address)))
+      contexts.push_back(pointer->context);
   }
 
   Json reply = {{"gpu", "unknown"}, {"memories", Json::array()}};
@@ -78,7 +81,8 @@ Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& requ
     reply["gpu"] = kOutcomes.at(static_cast<size_t>(waiter_.wait(std::move(contexts), bounded)));
   }
   const bool idle = reply["gpu"] == "idle" || reply["gpu"] == "waited";
-  for (const auto& pointer : pointers) reply["memories"].push_back(pointer ? pointer_json(*pointer, idle) : Json());
+  for (const auto& pointer : pointers)
+    reply["memories"].push_back(pointer ? pointer_json(*pointer, idle) : Json());
   return reply;
 }
 
@@ -87,7 +91,7 @@ Json Exporter::stage(const Json& request) {
   const cuda::ContextPtr context = context_for(source);
   const std::string slot = request.at("slot");
   if (!staging_.contains(slot)) {
-    const uint64_t capacity = std::min<uint64_t>(request.at("capacity"), kPieceBytes);
+    const uint64_t capacity = std::min(request.at("capacity").get<uint64_t>(), kPieceBytes);
     uint64_t total = capacity;
     for (const auto& [name, buffer] : staging_) total += buffer.size();
     if (total > kMostStagedBytes) throw Error("the staging buffers are all in use");
@@ -120,7 +124,8 @@ wire::Message Exporter::serve(const wire::Message& request) {
 
 wire::Message Exporter::read_host(const wire::Message& request) {
   const Gather source = wire::read_gather(request.head.at("gather"));
-  return deliver(request, source.bytes(), [&](std::byte* output) { gather_here(source, output, workers_for(source.bytes())); });
+  return deliver(request, source.bytes(),
+                 [&](std::byte* output) { gather_here(source, output, workers_for(source.bytes())); });
 }
 
 }  // namespace gpudiff

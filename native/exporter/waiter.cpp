@@ -4,6 +4,7 @@
 #include <future>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "base/threads.hpp"
 
@@ -70,7 +71,8 @@ Waiter::~Waiter() {
 Waiter::Outcome Waiter::wait(std::vector<cuda::ContextPtr> contexts, std::chrono::milliseconds limit) {
   const auto deadline = Clock::now() + limit;
   std::unique_lock lock(shared_->mutex);
-  std::future<Outcome> outcome = shared_->next.emplace(Shared::Job{std::move(contexts), deadline, {}}).outcome.get_future();
+  std::future<Outcome> outcome =
+      shared_->next.emplace(Shared::Job{std::move(contexts), deadline, {}}).outcome.get_future();
   lock.unlock();
   shared_->changed.notify_one();
   if (outcome.wait_until(deadline) == std::future_status::ready) return outcome.get();

@@ -13,6 +13,25 @@
 #include "wire/rendezvous.hpp"
 #include "wire/service.hpp"
 
+// The plugin points the user's threads here while ours run. Without unwind information and a size, cuda-gdb
+// stalls on such a thread. They start past the nop, since an unwinder looks one byte back.
+asm(R"(
+  .pushsection .text
+  .type gpudiff_park, @function
+gpudiff_park:
+  .cfi_startproc
+  .cfi_undefined rip
+  nop
+1:
+  mov $34, %eax  # pause
+  syscall
+  jmp 1b
+  .cfi_endproc
+  .size gpudiff_park, . - gpudiff_park
+  .popsection
+)");
+extern "C" __attribute__((visibility("hidden"))) const char gpudiff_park[];
+
 namespace gpudiff {
 namespace {
 
@@ -22,7 +41,10 @@ int answered_event = -1;
 // libc's wrappers would change errno, and are points of cancellation.
 long raw_syscall(long number, long first, long second, long third) {
   register long fourth asm("r10") = 0;
-  asm volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(fourth) : "rcx", "r11", "memory");
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(first), "S"(second), "d"(third), "r"(fourth)
+               : "rcx", "r11", "memory");
   return number;
 }
 
@@ -36,7 +58,8 @@ int wait_for_answer(uint64_t request, int milliseconds) {
   pollfd event{flushing ? -1 : answered_event, POLLIN, 0};
   while (raw_syscall(SYS_ppoll, reinterpret_cast<long>(&event), 1, reinterpret_cast<long>(&left)) > 0) {
     uint64_t count = 0;
-    const bool drained = raw_syscall(SYS_read, answered_event, reinterpret_cast<long>(&count), sizeof count) > 0;
+    const bool drained =
+        raw_syscall(SYS_read, answered_event, reinterpret_cast<long>(&count), sizeof count) > 0;
     if (!drained || last_answered == request) break;
   }
   return last_answered == request;
@@ -47,12 +70,13 @@ class Helper {
   Helper(gpudiff_table& table, const std::string& path)
       : table_(table),
         exporter_([&table] { return __atomic_load_n(&table.captures, __ATOMIC_SEQ_CST) > 0; }),
-        service_(path, [this](const wire::Message& request) { return handle(request); },
-                 [](const wire::Message& reply) {
-                   const Json& id = reply.head.at("reply_to");
-                   if (id.is_number_unsigned()) last_answered = id.get<uint64_t>();
-                   eventfd_write(answered_event, 1);
-                 }) {}
+        service_(
+            path, [this](const wire::Message& request) { return handle(request); },
+            [](const wire::Message& reply) {
+              const Json& id = reply.head.at("reply_to");
+              if (id.is_number_unsigned()) last_answered = id.get<uint64_t>();
+              eventfd_write(answered_event, 1);
+            }) {}
 
  private:
   wire::Message handle(const wire::Message& request) {
@@ -63,7 +87,8 @@ class Helper {
     const std::string op = request.head.at("op");
     if (op == "symbol") return reply_to(request, {{"address", resolve_symbol(request.head.at("shadow"))}});
     if (op != "describe") return exporter_.serve(request);
-    return reply_to(request, exporter_.describe(request.head.at("addresses"), request.head, [this] { return contexts(); }));
+    return reply_to(request, exporter_.describe(request.head.at("addresses"), request.head,
+                                                [this] { return contexts(); }));
   }
 
   // Work in any of them may be writing the buffer.
@@ -79,12 +104,14 @@ class Helper {
   uint64_t resolve_symbol(uint64_t shadow) const {
     const std::vector<cuda::ContextPtr> active = cuda::active_contexts();
     if (active.size() != 1 || !table_.symbol_resolver) {
-      throw Error(active.empty() ? "the program has not started to use a GPU" : "each GPU in use has its own copy");
+      throw Error(active.empty() ? "the program has not started to use a GPU"
+                                 : "each GPU in use has its own copy");
     }
     cuda::relax_capture_mode();
     const cuda::Current current(active[0]);
     uint64_t address = 0;
-    const int status = reinterpret_cast<int (*)(uint64_t*, uint64_t)>(table_.symbol_resolver)(&address, shadow);
+    const int status =
+        reinterpret_cast<int (*)(uint64_t*, uint64_t)>(table_.symbol_resolver)(&address, shadow);
     if (status != 0) throw Error("cudaGetSymbolAddress failed with error " + std::to_string(status));
     return address;
   }
@@ -107,6 +134,7 @@ extern "C" __attribute__((visibility("default"))) void gpudiff_helper_start(gpud
     const std::string path = wire::socket_path("program-" + std::to_string(getpid()));
     [[maybe_unused]] static const Helper* const helper = new Helper(*table, path);
     snprintf(table->endpoint, sizeof table->endpoint, "%s", path.c_str());
+    table->park_function = reinterpret_cast<uint64_t>(gpudiff_park) + 1;
     table->wait_function = reinterpret_cast<uint64_t>(&wait_for_answer);
   } catch (const std::exception& error) {
     snprintf(table->failure, sizeof table->failure, "%s", error.what());

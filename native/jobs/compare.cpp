@@ -57,7 +57,8 @@ class Comparison {
 
   void add_field(int64_t field) {
     const uint64_t before = report_.mismatches;
-    add(report_.part.with_last_index(field), sides_[0].column(report_.part, field), sides_[1].column(report_.part, field));
+    add(report_.part.with_last_index(field), sides_[0].column(report_.part, field),
+        sides_[1].column(report_.part, field));
     report_.fields.push_back({report_.field_names[field], report_.mismatches - before});
   }
 
@@ -66,10 +67,13 @@ class Comparison {
     const DType actual_dtype = sides_[0].operand.number ? expected.dtype : actual.dtype;
     const DType expected_dtype = sides_[1].operand.number ? actual.dtype : expected.dtype;
     const Rule rule = make_rule(options_.tolerances, actual_dtype, expected_dtype);
-    Pair pair(sides_[0].array(memories_[0], actual, expected_dtype), sides_[1].array(memories_[1], expected, actual_dtype));
+    Pair pair(sides_[0].array(memories_[0], actual, expected_dtype),
+              sides_[1].array(memories_[1], expected, actual_dtype));
 
     const auto locate = [&](const Sample& sample) {
-      return Mismatch{part.index_in_whole(sample.flat), sample.actual, sample.expected, pair.actual().layout.dtype, pair.expected().layout.dtype, sample.raw};
+      return Mismatch{
+          part.index_in_whole(sample.flat), sample.actual, sample.expected, pair.actual().layout.dtype,
+          pair.expected().layout.dtype,     sample.raw};
     };
     const MismatchSink save = [&](const std::vector<Sample>& samples) {
       std::vector<Mismatch> batch(samples.size());
@@ -81,7 +85,8 @@ class Comparison {
     add_counts(found.tally, is_integer(actual_dtype) && is_integer(expected_dtype) ? nullptr : &rule.grid);
     std::ranges::transform(found.first, std::back_inserter(report_.first), locate);
     std::ranges::sort(report_.first, {}, &Mismatch::index);
-    if (found.worst && (!report_.worst || is_worse(locate(*found.worst), *report_.worst))) report_.worst = locate(*found.worst);
+    if (found.worst && (!report_.worst || is_worse(locate(*found.worst), *report_.worst)))
+      report_.worst = locate(*found.worst);
     report_.on_gpu = pair.is_on_gpu();
     if (!pair.fallback_reason().empty()) report_.notes = {"on the CPU, as " + pair.fallback_reason()};
     return rule;
@@ -93,7 +98,8 @@ class Comparison {
     report_.both_nan += tally.both_nan;
     report_.max_absolute = std::max(report_.max_absolute, tally.max_absolute);
     report_.max_relative = std::max(report_.max_relative, tally.max_relative);
-    const double steps = grid ? std::ldexp(static_cast<double>(tally.max_grid_distance), -grid->shift) : tally.max_absolute;
+    const double steps =
+        grid ? std::ldexp(static_cast<double>(tally.max_grid_distance), -grid->shift) : tally.max_absolute;
     report_.max_ulp = std::max(report_.max_ulp, steps);
   }
 
@@ -107,7 +113,8 @@ class Comparison {
 
 Report compare(const Operand& actual, const Operand& expected, const CompareOptions& options) {
   if (options.show > kMostShown) {
-    throw Error("--show lists at most " + with_commas(kMostShown) + " mismatches. --save FILE.npz keeps them all.");
+    throw Error("--show lists at most " + with_commas(kMostShown) +
+                " mismatches. --save FILE.npz keeps them all.");
   }
   return Comparison(actual, expected, options).run();
 }

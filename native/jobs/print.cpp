@@ -20,7 +20,8 @@ std::vector<uint64_t> ends_of(uint64_t count, uint64_t edge) {
 
 class ColumnPrinter {
  public:
-  ColumnPrinter(const Contents& contents, const Contents::Column& column, const std::shared_ptr<Memory>& memory)
+  ColumnPrinter(const Contents& contents, const Contents::Column& column,
+                const std::shared_ptr<Memory>& memory)
       : column_(column), names_(contents.side().field_names), pair_(Array{memory, column.layout}) {}
 
   void print(std::vector<std::string>& lines, Json& json) {
@@ -33,7 +34,8 @@ class ColumnPrinter {
     std::vector<std::string> counts;
     const auto count = [&](const char* key, const char* word, const Occurrences& seen) {
       json[key] = {{"count", seen.count}, {"first", seen.count ? Json(index_of(seen.first)) : Json()}};
-      counts.push_back(std::string(word) + " " + with_commas(seen.count) + (seen.count ? " (first " + index_text(index_of(seen.first), names_) + ")" : ""));
+      counts.push_back(std::string(word) + " " + with_commas(seen.count) +
+                       (seen.count ? " (first " + index_text(index_of(seen.first), names_) + ")" : ""));
     };
     count("zeros", "zeros", statistics.zeros);
     count("nan", "NaN", statistics.nans);
@@ -65,7 +67,8 @@ class ColumnPrinter {
       }
       next = sample.flat + 1;
       cells.back().push_back(number_text(sample.actual));
-      json["corners"].push_back({{"index", index_of(sample.flat)}, {"value", number_json(sample.actual, column_.layout.dtype)}});
+      json["corners"].push_back(
+          {{"index", index_of(sample.flat)}, {"value", number_json(sample.actual, column_.layout.dtype)}});
     }
     for (const std::string& row : aligned(cells, "  ")) lines.push_back("  " + row);
   }
@@ -73,9 +76,12 @@ class ColumnPrinter {
   void print_moments(const Statistics& statistics, std::vector<std::string>& lines, Json& json) const {
     std::vector<std::string> parts;
     const auto extreme = [&](const char* key, const Statistics::Extreme& found, int sign) {
-      const Number value = is_integer(column_.layout.dtype) ? whole_number(sign * (Wide(found.value) + found.rest)) : real_number(sign * found.value);
+      const Number value = is_integer(column_.layout.dtype)
+                               ? whole_number(sign * (Wide(found.value) + found.rest))
+                               : real_number(sign * found.value);
       json[key] = {{"value", number_json(value)}, {"index", index_of(found.flat)}};
-      parts.push_back(std::string(key) + " " + number_text(value) + " at " + index_text(index_of(found.flat), names_));
+      parts.push_back(std::string(key) + " " + number_text(value) + " at " +
+                      index_text(index_of(found.flat), names_));
     };
     const auto moment = [&](const char* key, double value) {
       json[key] = number_json(real_number(value));
@@ -103,8 +109,9 @@ Printout print(const Contents& contents) {
     const bool is_field = !column.field.empty();
     std::vector<std::string> body;
     ColumnPrinter(contents, column, memory).print(body, is_field ? json["fields"][column.field] : json);
-    lines.push_back(contents.side().operand.label + (is_field ? " ." + printable(column.field) : "") + "    " +
-                    name_of(column.layout.dtype) + " " + shape_text(column.layout.shape) + "; " + route_text(memory->route()));
+    lines.push_back(contents.side().operand.label + (is_field ? " ." + printable(column.field) : "") +
+                    "    " + name_of(column.layout.dtype) + " " + shape_text(column.layout.shape) + "; " +
+                    route_text(memory->route()));
     lines.insert(lines.end(), body.begin(), body.end());
   }
   json["route"] = memory->route();

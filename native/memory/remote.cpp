@@ -8,7 +8,8 @@ namespace gpudiff {
 
 wire::Message Peer::ask(Json head, std::string payload) {
   try {
-    return socket->request({std::move(head), std::move(payload), sender}, limit, [] { ProgressScope::report(std::nullopt); });
+    return socket->request({std::move(head), std::move(payload), sender}, limit,
+                           [] { ProgressScope::report(std::nullopt); });
   } catch (const PeerLost&) {
     lost = true;
     throw;
@@ -40,7 +41,8 @@ RemoteMemory::RemoteMemory(const Layout& used, const Json& memory, std::shared_p
       base_(memory.value("base", uint64_t{0})) {
   if (routes_.empty()) throw Error("there is no way to read this memory. `gpu-status` says what is missing.");
   const auto open = [&] {
-    if (route() == "ipc" || route() == "staged") context_ = cuda::primary_context(cuda::device_with(memory.at("gpu")));
+    if (route() == "ipc" || route() == "staged")
+      context_ = cuda::primary_context(cuda::device_with(memory.at("gpu")));
     if (route() == "ipc") mapping_.emplace(context_, memory.at("handle"));
   };
   while (!succeeds(open)) {
@@ -52,7 +54,8 @@ RemoteMemory::~RemoteMemory() { unstage(); }
 void RemoteMemory::unstage() noexcept {
   // Freeing memory that is still mapped is undefined.
   mapping_.reset();
-  if (!slot_.empty()) lease_->peer().tell({{"op", "unstage"}, {"lease", lease_->name()}, {"slot", std::exchange(slot_, "")}});
+  if (!slot_.empty())
+    lease_->peer().tell({{"op", "unstage"}, {"lease", lease_->name()}, {"slot", std::exchange(slot_, "")}});
 }
 
 bool RemoteMemory::succeeds(const std::function<void()>& attempt) {
@@ -70,7 +73,9 @@ bool RemoteMemory::succeeds(const std::function<void()>& attempt) {
   }
 }
 
-cuda::ContextPtr RemoteMemory::context() const { return route() == "ipc" || route() == "staged" ? context_ : nullptr; }
+cuda::ContextPtr RemoteMemory::context() const {
+  return route() == "ipc" || route() == "staged" ? context_ : nullptr;
+}
 
 std::optional<uint64_t> RemoteMemory::mapped() const {
   if (route() != "ipc" || !mapping_) return std::nullopt;
@@ -82,8 +87,11 @@ std::optional<uint64_t> RemoteMemory::stage(const Gather& source) {
   static std::atomic<uint64_t> slots;
   if (slot_.empty()) slot_ = lease_->name() + std::to_string(++slots) + "/";
   succeeds([&] {
-    const wire::Message reply = lease_->peer().ask({{"op", "stage"}, {"lease", lease_->name()}, {"slot", slot_},
-                                                    {"capacity", std::max(span().size(), source.bytes())}, {"gather", wire::gather_json(source)}});
+    const wire::Message reply = lease_->peer().ask({{"op", "stage"},
+                                                    {"lease", lease_->name()},
+                                                    {"slot", slot_},
+                                                    {"capacity", std::max(span().size(), source.bytes())},
+                                                    {"gather", wire::gather_json(source)}});
     if (!mapping_) mapping_.emplace(context_, reply.head.at("handle"));
   });
   return mapping_ ? std::optional(mapping_->address()) : std::nullopt;
@@ -92,14 +100,18 @@ std::optional<uint64_t> RemoteMemory::stage(const Gather& source) {
 void RemoteMemory::read(const Gather& source, Window& window) {
   wire::Message reply;
   try {
-    reply = lease_->peer().ask({{"op", "read"}, {"lease", lease_->name()}, {"route", route()}, {"gather", wire::gather_json(source)},
+    reply = lease_->peer().ask({{"op", "read"},
+                                {"lease", lease_->name()},
+                                {"route", route()},
+                                {"gather", wire::gather_json(source)},
                                 {"window", {{"path", window.name().path}, {"token", window.name().token}}}});
   } catch (...) {
     window.spoil();
     throw;
   }
   if (reply.payload.empty()) return;
-  if (reply.payload.size() != source.bytes()) throw Error("the peer sent another number of bytes than was asked for");
+  if (reply.payload.size() != source.bytes())
+    throw Error("the peer sent another number of bytes than was asked for");
   memcpy(window.data(), reply.payload.data(), reply.payload.size());
 }
 

@@ -37,12 +37,18 @@ void copy_dense(const Layout& source, std::byte* output) {
   const uint64_t size = size_of(source.dtype);
   const uint64_t width = source.shape.back();
   const uint64_t rows = source.count() / width;
-  const auto copy = size == 1 ? copy_row<1> : size == 2 ? copy_row<2> : size == 4 ? copy_row<4> : size == 8 ? copy_row<8> : copy_row<16>;
+  const auto copy = size == 1   ? copy_row<1>
+                    : size == 2 ? copy_row<2>
+                    : size == 4 ? copy_row<4>
+                    : size == 8 ? copy_row<8>
+                                : copy_row<16>;
   const size_t workers = workers_for(source.count() * size);
   run_parallel(workers, [&](size_t worker) {
-    for (uint64_t row = share_start(rows, worker, workers); row < share_start(rows, worker + 1, workers); ++row) {
+    for (uint64_t row = share_start(rows, worker, workers); row < share_start(rows, worker + 1, workers);
+         ++row) {
       const uint64_t from = source.address_of(unflatten(row * width, source.shape));
-      copy(output + row * width * size, reinterpret_cast<const std::byte*>(from), source.strides.back(), width);
+      copy(output + row * width * size, reinterpret_cast<const std::byte*>(from), source.strides.back(),
+           width);
     }
   });
 }

@@ -15,7 +15,9 @@ struct Slab {
   Shape shape;
   uint64_t first;  // Flat index in the whole.
 
-  Layout of(const Layout& whole) const { return {whole.address_of(start), whole.dtype, shape, whole.strides}; }
+  Layout of(const Layout& whole) const {
+    return {whole.address_of(start), whole.dtype, shape, whole.strides};
+  }
 };
 
 // Visits slabs in order, such that each of `moved` packs into `limit` bytes, while `visit` returns true.

@@ -36,7 +36,8 @@ std::optional<std::vector<int64_t>> integers_at(const Json& description, const s
   std::vector<int64_t> numbers;
   for (const Json& item : *items) {
     if (!item.is_number_integer() || std::fabs(item.get<double>()) > static_cast<double>(kMaxBytes)) {
-      throw Error("the " + key + " " + to_text(*items) + " is larger than any memory. Is it initialised yet?");
+      throw Error("the " + key + " " + to_text(*items) +
+                  " is larger than any memory. Is it initialised yet?");
     }
     numbers.push_back(item.get<int64_t>());
   }
@@ -56,20 +57,23 @@ Operand read_operand(const Json& description) {
     operand.fields.push_back({field.at(0), parse_dtype(field.at(1)), field.at(2)});
     const Field& added = operand.fields.back();
     if (added.offset < 0 || added.offset > operand.struct_size - size_of(added.dtype)) {
-      throw Error("the field " + printable(added.name) + " of " + operand.label + " lies outside its struct.");
+      throw Error("the field " + printable(added.name) + " of " + operand.label +
+                  " lies outside its struct.");
     }
   }
   operand.pitch = optional_at<int64_t>(description, "pitch");
   if (operand.strides && (!operand.shape || operand.shape->size() != operand.strides->size())) {
     throw Error(operand.label + " needs one stride for each axis of its shape.");
   }
-  if (count_of(operand.lanes) == 0) throw Error("an element of " + operand.label + " has no size. Cast it to a pointer to numbers.");
+  if (count_of(operand.lanes) == 0)
+    throw Error("an element of " + operand.label + " has no size. Cast it to a pointer to numbers.");
 
   if (const auto memory = optional_at<Json>(description, "memory"); memory && memory->contains("size")) {
     const uint64_t base = memory->at("base");
     operand.bounds = Span{base, base + memory->at("size").get<uint64_t>()};
     operand.bounds_are_an_allocation = memory->value("is_allocation", false);
-    operand.bounds_name = operand.bounds_are_an_allocation ? "its allocation" : memory->value("name", "its memory");
+    operand.bounds_name =
+        operand.bounds_are_an_allocation ? "its allocation" : memory->value("name", "its memory");
   }
 
   operand.extent = integers_at(description, "extent");
@@ -79,7 +83,8 @@ Operand read_operand(const Json& description) {
     if (*order != "C" && *order != "F") throw Error("the order is C or F, not '" + printable(*order) + "'.");
     operand.as_order = *order == "C" ? Order::row_major : Order::column_major;
   }
-  if (const auto number = optional_at<std::string>(description, "number")) operand.number = read_number(*number);
+  if (const auto number = optional_at<std::string>(description, "number"))
+    operand.number = read_number(*number);
   return operand;
 }
 

@@ -31,13 +31,18 @@ class Draft {
   bool has_type() const { return it_.dtype || !it_.fields.empty(); }
   bool has_shape() const { return it_.shape.has_value(); }
   Shape full_shape() const { return joined(outer(), tail()); }
-  std::string summary() const { return label() + " has " + counted(count_of(full_shape()), "element") + ", " + shape_text(full_shape()); }
+  std::string summary() const {
+    return label() + " has " + counted(count_of(full_shape()), "element") + ", " + shape_text(full_shape());
+  }
 
   void take_type_from(const std::vector<Draft>& all) {
     if (has_type()) return;
-    const auto typed = std::ranges::find_if(all, [](const Draft& other) { return other.it_.dtype.has_value(); });
+    const auto typed =
+        std::ranges::find_if(all, [](const Draft& other) { return other.it_.dtype.has_value(); });
     if (typed == all.end() && !it_.number) {
-      throw Error(label() + " has no element type. Cast it, as in (float *) p, or give --dtype (--ref-dtype for EXPECTED).");
+      throw Error(
+          label() +
+          " has no element type. Cast it, as in (float *) p, or give --dtype (--ref-dtype for EXPECTED).");
     }
     it_.dtype = typed == all.end() ? DType::float64 : typed->it_.dtype;
   }
@@ -51,7 +56,8 @@ class Draft {
         it_.strides.reset();
       }
       it_.shape = it_.extent;
-    } else if (it_.as_strides && it_.shape && outer().size() == 1 && it_.as_strides->size() > full_shape().size()) {
+    } else if (it_.as_strides && it_.shape && outer().size() == 1 &&
+               it_.as_strides->size() > full_shape().size()) {
       // Flat storage with strides laid over it: its length is a limit, not the shape.
       it_.shape.reset();
       it_.strides.reset();
@@ -61,7 +67,8 @@ class Draft {
   void take_allocation(std::vector<std::string>& warnings) {
     if (!it_.bounds || !it_.bounds_are_an_allocation || it_.bounds->begin != it_.address) return;
     it_.shape = Shape{static_cast<int64_t>(it_.bounds->size()) / element_size()};
-    warnings.push_back(label() + " has no extent, so its whole allocation was used: " + counted(outer()[0], "element") + ".");
+    warnings.push_back(label() + " has no extent, so its whole allocation was used: " +
+                       counted(outer()[0], "element") + ".");
   }
 
   void take_shape(const Shape& shape, bool counts_elements) {
@@ -95,7 +102,8 @@ class Draft {
   Side finish() const {
     Side side{it_, {it_.address, it_.dtype.value_or(DType::uint8), full_shape(), {}}, it_.fields, names_};
     const Strides strides = final_strides();
-    side.layout.strides = joined(strides, dense_strides(it_.lanes, it_.fields.empty() ? size_of(side.layout.dtype) : it_.struct_size));
+    side.layout.strides = joined(
+        strides, dense_strides(it_.lanes, it_.fields.empty() ? size_of(side.layout.dtype) : it_.struct_size));
     if (!it_.fields.empty()) side.layout.strides.push_back(0);
     if (!it_.number) check_bounds(bytes_of(strides).span());
     return side;
@@ -106,7 +114,9 @@ class Draft {
     static const Shape none;
     return it_.shape ? *it_.shape : none;
   }
-  Shape tail() const { return it_.fields.empty() ? it_.lanes : joined(it_.lanes, {static_cast<int64_t>(it_.fields.size())}); }
+  Shape tail() const {
+    return it_.fields.empty() ? it_.lanes : joined(it_.lanes, {static_cast<int64_t>(it_.fields.size())});
+  }
   bool ends_with_tail(const Shape& shape) const {
     const Shape end = tail();
     return shape.size() >= end.size() && std::equal(end.rbegin(), end.rend(), shape.rbegin());
@@ -143,7 +153,9 @@ class Draft {
   // The strides of `shape` laid over the same elements in the same order. Empty for dense ones.
   std::optional<Strides> steps_for(const Shape& shape, const std::string& wanted) const {
     if (!it_.strides || is_dense()) return std::nullopt;
-    if (outer().size() != 1) throw Error(label() + " is not contiguous, so it cannot take " + wanted + ". Use --slice for a part of it.");
+    if (outer().size() != 1)
+      throw Error(label() + " is not contiguous, so it cannot take " + wanted +
+                  ". Use --slice for a part of it.");
     return dense_strides(shape, it_.strides->front());
   }
 
@@ -154,13 +166,15 @@ class Draft {
       Shape shape = outer();
       Strides strides = own_strides();
       int64_t bytes = element_size();
-      if (!shape.empty() && (tail().empty() || bytes % size != 0) && (shape.back() == 1 || strides.back() == bytes)) {
+      if (!shape.empty() && (tail().empty() || bytes % size != 0) &&
+          (shape.back() == 1 || strides.back() == bytes)) {
         bytes *= shape.back();
         shape.pop_back();
         strides.pop_back();
       }
       if (bytes % size != 0) {
-        throw Error(label() + " cannot be read as " + name_of(dtype) + ": its last axis holds " + counted(bytes, "contiguous byte") + ". Give a pointer and an extent instead.");
+        throw Error(label() + " cannot be read as " + name_of(dtype) + ": its last axis holds " +
+                    counted(bytes, "contiguous byte") + ". Give a pointer and an extent instead.");
       }
       it_.shape = joined(shape, {bytes / size});
       it_.strides = joined(strides, {size});
@@ -183,7 +197,8 @@ class Draft {
     }
     if (!it_.pitch || it_.strides) return own_strides();
     if (outer().empty() || outer().back() > *it_.pitch / element_size()) {
-      throw Error(label() + " has rows " + counted(*it_.pitch, "byte") + " apart, which cannot hold " + shape_text(outer()) + ". Give its shape, as in @(ROWS, COLUMNS).");
+      throw Error(label() + " has rows " + counted(*it_.pitch, "byte") + " apart, which cannot hold " +
+                  shape_text(outer()) + ". Give its shape, as in @(ROWS, COLUMNS).");
     }
     return joined(dense_strides(Shape(outer().begin(), outer().end() - 1), *it_.pitch), {element_size()});
   }
@@ -191,10 +206,12 @@ class Draft {
   Strides given_strides(Strides strides) const {
     if (it_.as_order) throw Error("--strides and --order each set the whole layout. Give only one of them.");
     if (strides.size() != outer().size()) {
-      throw Error(label() + " has the shape " + shape_text(outer()) + ", so it needs " + counted(outer().size(), "stride") + ", not " + std::to_string(strides.size()) + ".");
+      throw Error(label() + " has the shape " + shape_text(outer()) + ", so it needs " +
+                  counted(outer().size(), "stride") + ", not " + std::to_string(strides.size()) + ".");
     }
     for (int64_t& stride : strides) {
-      if (__builtin_mul_overflow(stride, element_size(), &stride)) throw Error("a stride of " + label() + " is larger than any memory.");
+      if (__builtin_mul_overflow(stride, element_size(), &stride))
+        throw Error("a stride of " + label() + " is larger than any memory.");
     }
     return strides;
   }
@@ -204,10 +221,13 @@ class Draft {
     const auto check = [&](const std::optional<Span>& limit, const std::string& name) {
       if (!limit || limit->holds(needed)) return;
       if (needed.begin < limit->begin || needed.begin > needed.end) {
-        throw Error(label() + " reaches before the start of " + name + ". Check the pointer and the strides.");
+        throw Error(label() + " reaches before the start of " + name +
+                    ". Check the pointer and the strides.");
       }
       const uint64_t room = limit->end - std::min(limit->end, it_.address);
-      throw Error(label() + " runs past the end of " + name + ": " + shape_text(outer()) + " needs " + counted(needed.end - it_.address, "byte") + ", and there are " + with_commas(room) + " (" + counted(room / element_size(), "element") + "). Check the extent.");
+      throw Error(label() + " runs past the end of " + name + ": " + shape_text(outer()) + " needs " +
+                  counted(needed.end - it_.address, "byte") + ", and there are " + with_commas(room) + " (" +
+                  counted(room / element_size(), "element") + "). Check the extent.");
     };
     check(own_bytes_, "its own elements");
     check(it_.bounds, it_.bounds_name);
@@ -218,13 +238,15 @@ class Draft {
   std::optional<Span> own_bytes_;
 };
 
-void fill_missing_shapes(std::vector<Draft>& drafts, const std::optional<Shape>& shape, std::vector<std::string>& warnings) {
+void fill_missing_shapes(std::vector<Draft>& drafts, const std::optional<Shape>& shape,
+                         std::vector<std::string>& warnings) {
   if (!shape && std::ranges::none_of(drafts, &Draft::has_shape)) {
     for (Draft& draft : drafts) draft.take_allocation(warnings);
   }
   const auto shaped = std::ranges::find_if(drafts, &Draft::has_shape);
   if (!shape && shaped == drafts.end()) {
-    throw Error("the extent of " + drafts[0].label() + " is not known. Give a count or a shape, as in p@n or p@(ROWS, COLUMNS).");
+    throw Error("the extent of " + drafts[0].label() +
+                " is not known. Give a count or a shape, as in p@n or p@(ROWS, COLUMNS).");
   }
   for (Draft& draft : drafts) {
     if (!draft.has_shape()) draft.take_shape(shape ? *shape : shaped->full_shape(), shape.has_value());
@@ -238,23 +260,29 @@ Shape common_shape(const std::vector<Draft>& drafts, const std::optional<Shape>&
   // Among flat sides and shaped ones, the shape says more.
   std::ranges::stable_sort(candidates, std::greater(), &Shape::size);
   if (asked) {
-    std::erase_if(candidates, [&](const Shape& shape) { return shape.size() < asked->size() || !std::equal(asked->begin(), asked->end(), shape.begin()); });
+    std::erase_if(candidates, [&](const Shape& shape) {
+      return shape.size() < asked->size() || !std::equal(asked->begin(), asked->end(), shape.begin());
+    });
     candidates.push_back(*asked);
   }
   for (const Shape& candidate : candidates) {
-    if (std::ranges::all_of(drafts, [&](const Draft& draft) { return draft.can_become(candidate); })) return candidate;
+    if (std::ranges::all_of(drafts, [&](const Draft& draft) { return draft.can_become(candidate); }))
+      return candidate;
   }
   std::vector<std::string> sides;
   sides.reserve(drafts.size() + 1);
   for (const Draft& draft : drafts) sides.push_back(draft.summary());
   if (asked) sides.push_back("--shape is " + shape_text(*asked));
-  const bool same_size = std::ranges::all_of(drafts, [&](const Draft& draft) { return count_of(draft.full_shape()) == count_of(candidates[0]); });
-  throw Error(std::string("the ") + (same_size ? "shapes" : "sizes") + " differ: " + join(sides, "; ") + ". Correct an extent" + (same_size ? ", or give one side as a flat count." : "."));
+  const bool same_size = std::ranges::all_of(
+      drafts, [&](const Draft& draft) { return count_of(draft.full_shape()) == count_of(candidates[0]); });
+  throw Error(std::string("the ") + (same_size ? "shapes" : "sizes") + " differ: " + join(sides, "; ") +
+              ". Correct an extent" + (same_size ? ", or give one side as a flat count." : "."));
 }
 
 }  // namespace
 
-std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape, std::vector<std::string>& warnings) {
+std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
+                          std::vector<std::string>& warnings) {
   std::vector<Draft> drafts(operands.begin(), operands.end());
   for (Draft& draft : drafts) {
     draft.take_type_from(drafts);

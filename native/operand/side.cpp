@@ -7,7 +7,8 @@ namespace {
 
 Array number_array(const Number& number, DType like, const Shape& shape) {
   if (!is_integer(like)) return constant_array(like, round_to(like, number), shape);
-  if (number.kind != Kind::integer) return constant_array(DType::float64, round_to(DType::float64, number), shape);
+  if (number.kind != Kind::integer)
+    return constant_array(DType::float64, round_to(DType::float64, number), shape);
   // Little-endian, so the same bytes serve every width that holds the value.
   const auto bytes = bits_as<Element>(number.whole);
   const DType wide = number.whole < 0 ? DType::int64 : DType::uint64;

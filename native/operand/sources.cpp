@@ -15,7 +15,9 @@ class ForeignContextMemory : public Memory {
   std::string route() const override { return "streamed"; }
 
  private:
-  void copy(const Gather& source, Window& window) override { cuda::Stream(owner_).gather(source, window.address()); }
+  void copy(const Gather& source, Window& window) override {
+    cuda::Stream(owner_).gather(source, window.address());
+  }
 
   cuda::ContextPtr owner_;
 };
@@ -56,15 +58,19 @@ Operand file_operand(const Json& description, int fd, const std::string& route) 
   const auto file = std::make_shared<const Descriptor>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   if (!*file) throw_errno("cannot keep the file open");
   Operand operand = read_operand(description);
-  operand.open = [file, route](const Layout& used) { return std::make_shared<FileMemory>(used, file, route); };
+  operand.open = [file, route](const Layout& used) {
+    return std::make_shared<FileMemory>(used, file, route);
+  };
   return operand;
 }
 
 Operand program_operand(const Json& description, std::shared_ptr<Peer> plugin) {
-  return remote_operand(description, std::make_shared<const Lease>(std::move(plugin), description.at("lease"), false));
+  return remote_operand(description,
+                        std::make_shared<const Lease>(std::move(plugin), description.at("lease"), false));
 }
 
-Operand reference_operand(const std::string& name, const Json& overrides, const std::shared_ptr<Peer>& reference, bool wait) {
+Operand reference_operand(const std::string& name, const Json& overrides,
+                          const std::shared_ptr<Peer>& reference, bool wait) {
   Json request = {{"op", "lookup"}, {"name", name}};
   // It should give up, and say why, before we give up on it.
   if (wait) request["wait_ms"] = reference->limit.count() * 9 / 10;

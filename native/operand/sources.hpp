@@ -19,6 +19,7 @@ Operand file_operand(const Json& description, int fd, const std::string& route);
 Operand program_operand(const Json& description, std::shared_ptr<Peer> plugin);
 
 // An array that a reference publishes. `overrides` is what the user said of it.
-Operand reference_operand(const std::string& name, const Json& overrides, const std::shared_ptr<Peer>& reference, bool wait);
+Operand reference_operand(const std::string& name, const Json& overrides,
+                          const std::shared_ptr<Peer>& reference, bool wait);
 
 }  // namespace gpudiff

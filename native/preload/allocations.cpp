@@ -42,7 +42,8 @@ struct Writing {
 
 uint32_t& slot_of(uint64_t base) {
   uint32_t at = (base * 0x9e3779b97f4a7c15U) >> (64 - kSlotBits);
-  while (storage->slots[at] != 0 && storage->table.rows[storage->slots[at] - 1].base != base) at = (at + 1) % (1 << kSlotBits);
+  while (storage->slots[at] != 0 && storage->table.rows[storage->slots[at] - 1].base != base)
+    at = (at + 1) % (1 << kSlotBits);
   return storage->slots[at];
 }
 
@@ -89,12 +90,15 @@ void note_context(uint64_t context) {
 void ask_driver(gpudiff_row& row) {
   CUcontext context = nullptr;
   CUdevice device = 0;
-  if (!GPUDIFF_DRIVER_CALL(cuCtxGetCurrent, &context) || !context || !GPUDIFF_DRIVER_CALL(cuCtxGetDevice, &device)) return;
+  if (!GPUDIFF_DRIVER_CALL(cuCtxGetCurrent, &context) || !context ||
+      !GPUDIFF_DRIVER_CALL(cuCtxGetDevice, &device))
+    return;
   // Pools and mappings outlive the context that made them.
   if (row.kind != GPUDIFF_POOL && row.kind != GPUDIFF_VMM) row.context = reinterpret_cast<uint64_t>(context);
   if (!GPUDIFF_DRIVER_CALL(cuDeviceGetUuid_v2, reinterpret_cast<CUuuid*>(row.gpu), device)) return;
   if (row.kind != GPUDIFF_DEVICE || storage->ipc_refused) return;
-  row.has_handle = GPUDIFF_DRIVER_CALL(cuIpcGetMemHandle, reinterpret_cast<CUipcMemHandle*>(row.handle), row.base);
+  row.has_handle =
+      GPUDIFF_DRIVER_CALL(cuIpcGetMemHandle, reinterpret_cast<CUipcMemHandle*>(row.handle), row.base);
   // cuda-gdb would print a warning for each further failure.
   storage->ipc_refused = !row.has_handle;
 }
@@ -106,7 +110,8 @@ gpudiff_table* create_table() {
   gpudiff_table* created = nullptr;
   const int file = storage ? -1 : memfd_create(GPUDIFF_TABLE_NAME, MFD_CLOEXEC);
   if (file >= 0 && ftruncate(file, sizeof(Storage)) == 0) {
-    void* mapped = mmap(nullptr, sizeof(Storage), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0);
+    void* mapped =
+        mmap(nullptr, sizeof(Storage), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0);
     if (mapped != MAP_FAILED) {
       // It would add 30 MB of zeros to every core dump.
       madvise(mapped, sizeof(Storage), MADV_DONTDUMP);
@@ -135,7 +140,8 @@ void record(uint64_t base, uint64_t size, gpudiff_kind kind) {
   const Writing writing;
   gpudiff_table& table = storage->table;
   const bool crowded = storage->freed_rows > kFreedRowsKept + table.rows_used / 2;
-  if (crowded || (table.rows_used == GPUDIFF_TABLE_ROWS && storage->freed_rows > kFreedRowsKept)) drop_freed_rows();
+  if (crowded || (table.rows_used == GPUDIFF_TABLE_ROWS && storage->freed_rows > kFreedRowsKept))
+    drop_freed_rows();
   uint32_t& slot = slot_of(base);
   if (slot != 0) {
     set_state(table.rows[slot - 1], GPUDIFF_LIVE);
@@ -163,7 +169,8 @@ void end_free(uint64_t base, uint64_t size, uint64_t ticket, bool freed) {
   if (!is_tracking()) return;
   const Writing writing;
   for_rows_at(base, size, [&](gpudiff_row& row) {
-    if (row.state == GPUDIFF_FREEING && row.serial <= ticket) set_state(row, freed ? GPUDIFF_FREED : GPUDIFF_LIVE);
+    if (row.state == GPUDIFF_FREEING && row.serial <= ticket)
+      set_state(row, freed ? GPUDIFF_FREED : GPUDIFF_LIVE);
   });
 }
 

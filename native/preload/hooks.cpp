@@ -31,7 +31,8 @@ CUresult on_init(Real<unsigned> real, unsigned flags) {
 }
 
 template <class... Rest>
-CUresult on_get_proc_address(Real<const char*, void**, int, cuuint64_t, Rest...> real, const char* name, void** function, int version, cuuint64_t flags, Rest... rest) {
+CUresult on_get_proc_address(Real<const char*, void**, int, cuuint64_t, Rest...> real, const char* name,
+                             void** function, int version, cuuint64_t flags, Rest... rest) {
   const CUresult result = real(name, function, version, flags, rest...);
   if (result == CUDA_SUCCESS && function && *function) replace_entry_point(name, function, version, flags);
   return result;
@@ -44,7 +45,8 @@ CUresult on_alloc(Real<Address*, size_t, Rest...> real, Address* address, size_t
   return result;
 }
 
-CUresult on_alloc_pitch(decltype(&cuMemAllocPitch) real, CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned unit) {
+CUresult on_alloc_pitch(decltype(&cuMemAllocPitch) real, CUdeviceptr* address, size_t* pitch, size_t width,
+                        size_t height, unsigned unit) {
   const CUresult result = real(address, pitch, width, height, unit);
   if (result == CUDA_SUCCESS) record(*address, *pitch * height, GPUDIFF_DEVICE);
   return result;
@@ -85,7 +87,9 @@ CUresult on_begin_capture(Real<Arguments...> real, Arguments... arguments) {
 
 CUresult on_end_capture(decltype(&cuStreamEndCapture) real, CUstream stream, CUgraph* graph) {
   const CUresult result = real(stream, graph);
-  if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED || result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) count_capture(-1);
+  if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+      result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+    count_capture(-1);
   return result;
 }
 
@@ -116,31 +120,38 @@ CUresult on_leave_primary(Real<CUdevice> real, CUdevice device) {
 // X(symbol, name for cuGetProcAddress, CUDA version that introduced this form, handler, parameters...).
 // STREAMED rows have a twin for programs with a default stream for each thread.
 #define STREAMED(X, symbol, ...) X(symbol, __VA_ARGS__) X(symbol##_ptsz, __VA_ARGS__)
-#define HOOKS(X) \
-  X(cuInit, "cuInit", 2000, on_init, unsigned) \
-  X(cuGetProcAddress, "cuGetProcAddress", 11030, on_get_proc_address, const char*, void**, int, cuuint64_t) \
-  X(cuGetProcAddress_v2, "cuGetProcAddress", 12000, on_get_proc_address, const char*, void**, int, cuuint64_t, CUdriverProcAddressQueryResult*) \
-  X(cuMemAlloc_v2, "cuMemAlloc", 3020, on_alloc<GPUDIFF_DEVICE>, CUdeviceptr*, size_t) \
-  X(cuMemAllocPitch_v2, "cuMemAllocPitch", 3020, on_alloc_pitch, CUdeviceptr*, size_t*, size_t, size_t, unsigned) \
+#define HOOKS(X)                                                                                             \
+  X(cuInit, "cuInit", 2000, on_init, unsigned)                                                               \
+  X(cuGetProcAddress, "cuGetProcAddress", 11030, on_get_proc_address, const char*, void**, int, cuuint64_t)  \
+  X(cuGetProcAddress_v2, "cuGetProcAddress", 12000, on_get_proc_address, const char*, void**, int,           \
+    cuuint64_t, CUdriverProcAddressQueryResult*)                                                             \
+  X(cuMemAlloc_v2, "cuMemAlloc", 3020, on_alloc<GPUDIFF_DEVICE>, CUdeviceptr*, size_t)                       \
+  X(cuMemAllocPitch_v2, "cuMemAllocPitch", 3020, on_alloc_pitch, CUdeviceptr*, size_t*, size_t, size_t,      \
+    unsigned)                                                                                                \
   X(cuMemAllocManaged, "cuMemAllocManaged", 6000, on_alloc<GPUDIFF_MANAGED>, CUdeviceptr*, size_t, unsigned) \
-  X(cuMemAllocHost_v2, "cuMemAllocHost", 3020, on_alloc<GPUDIFF_PINNED>, void**, size_t) \
-  X(cuMemHostAlloc, "cuMemHostAlloc", 2020, on_alloc<GPUDIFF_PINNED>, void**, size_t, unsigned) \
-  STREAMED(X, cuMemAllocAsync, "cuMemAllocAsync", 11020, on_alloc<GPUDIFF_POOL>, CUdeviceptr*, size_t, CUstream) \
-  STREAMED(X, cuMemAllocFromPoolAsync, "cuMemAllocFromPoolAsync", 11020, on_alloc<GPUDIFF_POOL>, CUdeviceptr*, size_t, CUmemoryPool, CUstream) \
-  X(cuMemHostRegister_v2, "cuMemHostRegister", 6050, on_map<GPUDIFF_PINNED>, void*, size_t, unsigned) \
-  X(cuMemMap, "cuMemMap", 10020, on_map<GPUDIFF_VMM>, CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long) \
-  X(cuMemFree_v2, "cuMemFree", 3020, on_free, CUdeviceptr) \
-  X(cuMemFreeHost, "cuMemFreeHost", 2000, on_free, void*) \
-  X(cuMemHostUnregister, "cuMemHostUnregister", 4000, on_free, void*) \
-  STREAMED(X, cuMemFreeAsync, "cuMemFreeAsync", 11020, on_free, CUdeviceptr, CUstream) \
-  X(cuMemUnmap, "cuMemUnmap", 10020, on_unmap, CUdeviceptr, size_t) \
-  STREAMED(X, cuStreamBeginCapture_v2, "cuStreamBeginCapture", 10010, on_begin_capture, CUstream, CUstreamCaptureMode) \
-  STREAMED(X, cuStreamBeginCaptureToGraph, "cuStreamBeginCaptureToGraph", 12030, on_begin_capture, CUstream, CUgraph, const CUgraphNode*, const CUgraphEdgeData*, size_t, CUstreamCaptureMode) \
-  STREAMED(X, cuStreamEndCapture, "cuStreamEndCapture", 10000, on_end_capture, CUstream, CUgraph*) \
-  X(cuCtxDestroy_v2, "cuCtxDestroy", 4000, on_destroy_context, CUcontext) \
-  X(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset", 7000, on_leave_primary<true>, CUdevice) \
-  X(cuDevicePrimaryCtxReset_v2, "cuDevicePrimaryCtxReset", 11000, on_leave_primary<true>, CUdevice) \
-  X(cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease", 7000, on_leave_primary<false>, CUdevice) \
+  X(cuMemAllocHost_v2, "cuMemAllocHost", 3020, on_alloc<GPUDIFF_PINNED>, void**, size_t)                     \
+  X(cuMemHostAlloc, "cuMemHostAlloc", 2020, on_alloc<GPUDIFF_PINNED>, void**, size_t, unsigned)              \
+  STREAMED(X, cuMemAllocAsync, "cuMemAllocAsync", 11020, on_alloc<GPUDIFF_POOL>, CUdeviceptr*, size_t,       \
+           CUstream)                                                                                         \
+  STREAMED(X, cuMemAllocFromPoolAsync, "cuMemAllocFromPoolAsync", 11020, on_alloc<GPUDIFF_POOL>,             \
+           CUdeviceptr*, size_t, CUmemoryPool, CUstream)                                                     \
+  X(cuMemHostRegister_v2, "cuMemHostRegister", 6050, on_map<GPUDIFF_PINNED>, void*, size_t, unsigned)        \
+  X(cuMemMap, "cuMemMap", 10020, on_map<GPUDIFF_VMM>, CUdeviceptr, size_t, size_t,                           \
+    CUmemGenericAllocationHandle, unsigned long long)                                                        \
+  X(cuMemFree_v2, "cuMemFree", 3020, on_free, CUdeviceptr)                                                   \
+  X(cuMemFreeHost, "cuMemFreeHost", 2000, on_free, void*)                                                    \
+  X(cuMemHostUnregister, "cuMemHostUnregister", 4000, on_free, void*)                                        \
+  STREAMED(X, cuMemFreeAsync, "cuMemFreeAsync", 11020, on_free, CUdeviceptr, CUstream)                       \
+  X(cuMemUnmap, "cuMemUnmap", 10020, on_unmap, CUdeviceptr, size_t)                                          \
+  STREAMED(X, cuStreamBeginCapture_v2, "cuStreamBeginCapture", 10010, on_begin_capture, CUstream,            \
+           CUstreamCaptureMode)                                                                              \
+  STREAMED(X, cuStreamBeginCaptureToGraph, "cuStreamBeginCaptureToGraph", 12030, on_begin_capture, CUstream, \
+           CUgraph, const CUgraphNode*, const CUgraphEdgeData*, size_t, CUstreamCaptureMode)                 \
+  STREAMED(X, cuStreamEndCapture, "cuStreamEndCapture", 10000, on_end_capture, CUstream, CUgraph*)           \
+  X(cuCtxDestroy_v2, "cuCtxDestroy", 4000, on_destroy_context, CUcontext)                                    \
+  X(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset", 7000, on_leave_primary<true>, CUdevice)              \
+  X(cuDevicePrimaryCtxReset_v2, "cuDevicePrimaryCtxReset", 11000, on_leave_primary<true>, CUdevice)          \
+  X(cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease", 7000, on_leave_primary<false>, CUdevice)         \
   X(cuDevicePrimaryCtxRelease_v2, "cuDevicePrimaryCtxRelease", 11000, on_leave_primary<false>, CUdevice)
 
 // A call by link goes on to the next definition, which may be another tool's. A looked-up one stands for the
@@ -150,21 +161,23 @@ void* real_function(const char* symbol, bool linked) {
   return next ? next : in_driver(symbol);
 }
 
-#define X(symbol, name, since, handler, ...)                                  \
-  template <bool kLinked, class... Arguments>                                 \
-  CUresult hook_##symbol(Arguments... arguments) {                            \
-    static void* real;                                                        \
-    if (!real) real = real_function(#symbol, kLinked);                        \
-    if (!real) return CUDA_ERROR_NOT_INITIALIZED;                             \
-    return handler(reinterpret_cast<Real<Arguments...>>(real), arguments...); \
-  }                                                                           \
-  __attribute__((used)) const Real<__VA_ARGS__> linked_##symbol asm("gpudiff_linked_" #symbol) = hook_##symbol<true, __VA_ARGS__>;
+#define X(symbol, name, since, handler, ...)                                                     \
+  template <bool kLinked, class... Arguments>                                                    \
+  CUresult hook_##symbol(Arguments... arguments) {                                               \
+    static void* real;                                                                           \
+    if (!real) real = real_function(#symbol, kLinked);                                           \
+    if (!real) return CUDA_ERROR_NOT_INITIALIZED;                                                \
+    return handler(reinterpret_cast<Real<Arguments...>>(real), arguments...);                    \
+  }                                                                                              \
+  __attribute__((used)) const Real<__VA_ARGS__> linked_##symbol asm("gpudiff_linked_" #symbol) = \
+      hook_##symbol<true, __VA_ARGS__>;
 HOOKS(X)
 #undef X
 
 // The exported symbols are jumps, so that they need no parameter names, and cannot clash with cuda.h.
-#define X(symbol, ...) \
-  ".globl " #symbol "; .type " #symbol ", @function; " #symbol ": .cfi_startproc; endbr64; " \
+#define X(symbol, ...)                                         \
+  ".globl " #symbol "; .type " #symbol ", @function; " #symbol \
+  ": .cfi_startproc; endbr64; "                                \
   "jmp *gpudiff_linked_" #symbol "(%rip); .cfi_endproc; .size " #symbol ", . - " #symbol ";"
 asm(".pushsection .text;" HOOKS(X) ".popsection");
 #undef X
@@ -176,8 +189,10 @@ struct Hook {
   void* (*replacement)();
 };
 
-#define X(symbol, name, since, handler, ...) \
-  {#symbol, name, since, [] { return reinterpret_cast<void*>(static_cast<Real<__VA_ARGS__>>(hook_##symbol<false, __VA_ARGS__>)); }},
+#define X(symbol, name, since, handler, ...)                                                            \
+  {#symbol, name, since, [] {                                                                           \
+     return reinterpret_cast<void*>(static_cast<Real<__VA_ARGS__>>(hook_##symbol<false, __VA_ARGS__>)); \
+   }},
 constexpr Hook kHooks[] = {HOOKS(X)};
 #undef X
 
@@ -194,12 +209,17 @@ void replace_entry_point(const char* name, void** function, int version, cuuint6
   const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
   const Hook* chosen = nullptr;
   for (const Hook& hook : kHooks) {
-    if (strcmp(hook.name, name) == 0 && hook.since <= version && (per_thread || !strstr(hook.symbol, "_ptsz"))) chosen = &hook;
+    if (strcmp(hook.name, name) == 0 && hook.since <= version &&
+        (per_thread || !strstr(hook.symbol, "_ptsz")))
+      chosen = &hook;
   }
   if (!chosen) return;
-  const auto look_up = reinterpret_cast<Real<const char*, void**, int, cuuint64_t>>(in_driver("cuGetProcAddress"));
+  const auto look_up =
+      reinterpret_cast<Real<const char*, void**, int, cuuint64_t>>(in_driver("cuGetProcAddress"));
   void* known = nullptr;
-  const bool is_known = version == chosen->since || (look_up && look_up(name, &known, chosen->since, flags) == CUDA_SUCCESS && known == *function);
+  const bool is_known =
+      version == chosen->since ||
+      (look_up && look_up(name, &known, chosen->since, flags) == CUDA_SUCCESS && known == *function);
   if (is_known) *function = chosen->replacement();
 }
 

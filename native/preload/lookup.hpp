@@ -13,9 +13,9 @@ void* in_driver(const char* symbol);
 
 // Names are macro-expanded first, so the versioned symbol is found.
 #define GPUDIFF_QUOTE(name) #name
-#define GPUDIFF_DRIVER_CALL(name, ...)                                                          \
-  [&] {                                                                                         \
-    static void* function;                                                                      \
-    if (!function) function = ::gpudiff::preload::in_driver(GPUDIFF_QUOTE(name));               \
+#define GPUDIFF_DRIVER_CALL(name, ...)                                                           \
+  [&] {                                                                                          \
+    static void* function;                                                                       \
+    if (!function) function = ::gpudiff::preload::in_driver(GPUDIFF_QUOTE(name));                \
     return function && reinterpret_cast<decltype(&name)>(function)(__VA_ARGS__) == CUDA_SUCCESS; \
   }()

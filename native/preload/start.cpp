@@ -53,7 +53,8 @@ void load_helper(gpudiff_table* table) {
   char path[PATH_MAX + sizeof kHelper];
   Dl_info self{};
   if (!dladdr(reinterpret_cast<void*>(&load_helper), &self) || !realpath(self.dli_fname, path)) {
-    snprintf(table->failure, sizeof table->failure, "gpudiff's libraries have moved since the program started");
+    snprintf(table->failure, sizeof table->failure,
+             "gpudiff's libraries have moved since the program started");
     return;
   }
   memcpy(strrchr(path, '/'), kHelper, sizeof kHelper);
@@ -79,4 +80,6 @@ void start_helper(bool from_start) {
 }  // namespace gpudiff::preload
 
 // For a program that was already running: the debugger opens this library, then calls this.
-extern "C" __attribute__((visibility("default"))) void gpudiff_attach() { gpudiff::preload::start_helper(false); }
+extern "C" __attribute__((visibility("default"))) void gpudiff_attach() {
+  gpudiff::preload::start_helper(false);
+}

@@ -36,6 +36,7 @@ struct gpudiff_table {
   int32_t captures;
   uint64_t rows_used;
   uint64_t wait_function;   /* int (uint64_t request, int milliseconds). Zero until the helper serves. */
+  uint64_t park_function;   /* Where the user's threads idle during that call. */
   uint64_t symbol_resolver; /* The program's cudaGetSymbolAddress. The debugger writes it. */
   uint64_t service_thread;  /* Its own allocations are not the program's. */
   char endpoint[4096];

@@ -15,10 +15,12 @@ Publisher::Publisher(const std::string& path) : path_(path) {}
 
 void Publisher::start(Delegate delegate) {
   delegate_ = std::move(delegate);
-  service_ = std::make_unique<wire::Service>(path_, [this](const wire::Message& request) { return handle(request); });
+  service_ = std::make_unique<wire::Service>(
+      path_, [this](const wire::Message& request) { return handle(request); });
 }
 
-void Publisher::publish(const std::string& name, const Json& description, bool on_device, std::shared_ptr<const void> keeper, bool once) {
+void Publisher::publish(const std::string& name, const Json& description, bool on_device,
+                        std::shared_ptr<const void> keeper, bool once) {
   const Entry entry{description, own_span(read_operand(description)), on_device, once, std::move(keeper)};
   const std::scoped_lock lock(mutex_);
   entries_[name] = entry;
@@ -49,21 +51,27 @@ Publisher::Entry Publisher::find(const std::string& name) {
   for (const auto& [known, entry] : entries_) {
     if (!entry.once) names.push_back(printable(known));
   }
-  throw Error("the reference has nothing named '" + printable(name) + "'. It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
+  throw Error("the reference has nothing named '" + printable(name) +
+              "'. It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
 }
 
 Json Publisher::look_up(const Json& request) {
   const std::string name = request.at("name");
   const Entry entry = find(name);
-  if (entry.description.is_null()) throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
+  if (entry.description.is_null())
+    throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
   Json reply = entry.description;
-  reply["memory"] = {{"kind", "host"}, {"base", entry.span.begin}, {"size", entry.span.size()}, {"routes", {"streamed"}}};
+  reply["memory"] = {
+      {"kind", "host"}, {"base", entry.span.begin}, {"size", entry.span.size()}, {"routes", {"streamed"}}};
   if (entry.on_device && entry.span.size() > 0) {
     const Json described = exporter_.describe({entry.span.begin}, request);
     if (described["gpu"] == "timed out") {
-      throw Error("the reference's GPU work has not finished. Try again, or use --no-sync to look at its memory as it is.");
+      throw Error(
+          "the reference's GPU work has not finished. Try again, or use --no-sync to look at its memory as "
+          "it is.");
     }
-    if (described["memories"][0].is_null()) throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
+    if (described["memories"][0].is_null())
+      throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
     reply["memory"] = described["memories"][0];
   }
   const std::string lease = std::to_string(++leases_made_) + "/";
@@ -89,7 +97,8 @@ std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
   if (op == "status") return exporter_.serve(request);
   if (!request.head.contains("lease")) {
     if (op == "call" && !find(request.head.at("name")).description.is_null()) {
-      throw Error("ref:" + printable(request.head.at("name")) + " is an array, not a function. Leave out the parentheses.");
+      throw Error("ref:" + printable(request.head.at("name")) +
+                  " is an array, not a function. Leave out the parentheses.");
     }
     delegate_(request);
     return std::nullopt;
@@ -103,7 +112,8 @@ std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
     return reply_to(request, Json::object());
   }
   const Entry& entry = lease->second.entry;
-  if (request.head.contains("gather") && !entry.span.holds(wire::read_gather(request.head["gather"]).span())) {
+  if (request.head.contains("gather") &&
+      !entry.span.holds(wire::read_gather(request.head["gather"]).span())) {
     throw Error("the request reaches outside the published array");
   }
   return op == "read" && !entry.on_device ? Exporter::read_host(request) : exporter_.serve(request);

@@ -19,7 +19,8 @@ class Publisher {
 
   // `description` is as read_operand() takes it. `keeper` is dropped, on any thread, once the name has been
   // replaced and no comparison uses the array. An array that is `once` goes with its first lookup.
-  void publish(const std::string& name, const Json& description, bool on_device, std::shared_ptr<const void> keeper, bool once);
+  void publish(const std::string& name, const Json& description, bool on_device,
+               std::shared_ptr<const void> keeper, bool once);
   void publish_function(const std::string& name);
 
   // Requests that only the owner of the process can serve, such as "call". Each needs an answer().

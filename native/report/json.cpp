@@ -32,9 +32,10 @@ std::string report_json(const Report& report) {
                {"warnings", report.warnings},
                {"notes", report.notes},
                {"both_nan", report.both_nan},
-               {"largest", {{"absolute", number_json(real_number(report.max_absolute))},
-                            {"relative", number_json(real_number(report.max_relative))},
-                            {"ulp", number_json(real_number(report.max_ulp))}}},
+               {"largest",
+                {{"absolute", number_json(real_number(report.max_absolute))},
+                 {"relative", number_json(real_number(report.max_relative))},
+                 {"ulp", number_json(real_number(report.max_ulp))}}},
                {"dtypes", {{"actual", report.actual.dtype}, {"expected", report.expected.dtype}}},
                {"rule", report.rule ? rule_json(*report.rule) : Json()},
                {"processor", report.on_gpu ? "gpu" : "cpu"}};

@@ -31,7 +31,8 @@ std::pair<std::string, std::string> value_texts(const Mismatch& mismatch) {
 std::string error_text(const Mismatch& mismatch) {
   const Number& a = mismatch.actual;
   const Number& e = mismatch.expected;
-  if (a.kind == Kind::integer && e.kind == Kind::integer && severity(a, e) < UINT64_MAX) return std::to_string(severity(a, e));
+  if (a.kind == Kind::integer && e.kind == Kind::integer && severity(a, e) < UINT64_MAX)
+    return std::to_string(severity(a, e));
   if (a.is_finite() && e.is_finite()) return short_number(distance(a, e));
   return a.is_nan() || e.is_nan() ? "nan" : "inf";
 }
@@ -46,7 +47,8 @@ std::string rule_text(const std::optional<Rule>& rule) {
 std::string footer(const Report& report, std::optional<double> milliseconds) {
   std::string shape = shape_text(report.part.whole);
   if (!report.part.is_everything()) shape = shape_text(report.part.shape) + " of " + shape;
-  std::vector<std::string> parts{either(report.actual.dtype, report.expected.dtype) + " " + shape + ", " + rule_text(report.rule)};
+  std::vector<std::string> parts{either(report.actual.dtype, report.expected.dtype) + " " + shape + ", " +
+                                 rule_text(report.rule)};
   if (report.both_nan > 0) parts.push_back(with_commas(report.both_nan) + " NaN on both sides");
   parts.push_back(either(route_text(report.actual.route), route_text(report.expected.route)));
   parts.insert(parts.end(), report.notes.begin(), report.notes.end());
@@ -78,7 +80,8 @@ void list_mismatches(const Report& report, std::vector<std::string>& lines) {
 void list_extremes(const Report& report, std::vector<std::string>& lines) {
   if (report.worst) {
     const auto [actual, expected] = value_texts(*report.worst);
-    lines.push_back(line("worst", index_text(report.worst->index, report.field_names) + ": " + actual + " vs " + expected));
+    lines.push_back(line(
+        "worst", index_text(report.worst->index, report.field_names) + ": " + actual + " vs " + expected));
   }
   if (report.max_absolute == 0) return;
   std::string errors = "up to " + short_number(report.max_absolute) + " absolute";
@@ -92,10 +95,12 @@ std::string report_text(const Report& report, std::optional<double> milliseconds
   const std::string sides = "    " + report.actual.label + " vs " + report.expected.label;
   std::vector<std::string> lines;
   if (report.mismatches == 0) {
-    lines.push_back("MATCH  " + counted(report.count, "element") + sides + "    " + footer(report, milliseconds));
+    lines.push_back("MATCH  " + counted(report.count, "element") + sides + "    " +
+                    footer(report, milliseconds));
   } else {
     lines.push_back("MISMATCH  " + with_commas(report.mismatches) + " of " + with_commas(report.count) +
-                    (report.mismatches == 1 ? " differs (" : " differ (") + percentage(report.mismatches, report.count) + ")" + sides);
+                    (report.mismatches == 1 ? " differs (" : " differ (") +
+                    percentage(report.mismatches, report.count) + ")" + sides);
     list_fields(report, lines);
     list_mismatches(report, lines);
     list_extremes(report, lines);

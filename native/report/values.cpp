@@ -14,7 +14,8 @@ Json real_json(double value) { return std::isfinite(value) ? Json(value) : Json(
 std::string number_text(const Number& number, int digits) {
   if (number.kind == Kind::integer) return to_text(number_json(number));
   std::string text = short_number(number.re, digits);
-  if (number.kind == Kind::complex) text += (number.im < 0 ? "-" : "+") + short_number(fabs(number.im), digits) + "i";
+  if (number.kind == Kind::complex)
+    text += (number.im < 0 ? "-" : "+") + short_number(fabs(number.im), digits) + "i";
   return text;
 }
 
@@ -22,7 +23,8 @@ Json number_json(const Number& number, DType dtype) {
   if (dtype == DType::boolean) return number.whole != 0;
   if (number.kind == Kind::complex) return Json::array({real_json(number.re), real_json(number.im)});
   if (number.kind == Kind::real) return real_json(number.re);
-  return number.whole < 0 ? Json(static_cast<int64_t>(number.whole)) : Json(static_cast<uint64_t>(number.whole));
+  return number.whole < 0 ? Json(static_cast<int64_t>(number.whole))
+                          : Json(static_cast<uint64_t>(number.whole));
 }
 
 std::string index_text(const Index& index, const std::vector<std::string>& field_names) {
@@ -31,8 +33,9 @@ std::string index_text(const Index& index, const std::vector<std::string>& field
 }
 
 std::string route_text(const std::string& route) {
-  static const std::map<std::string, std::string> words = {
-      {"ipc", "device memory over IPC"}, {"staged", "device memory, staged"}, {"debugger", "read by the debugger"}};
+  static const std::map<std::string, std::string> words = {{"ipc", "device memory over IPC"},
+                                                           {"staged", "device memory, staged"},
+                                                           {"debugger", "read by the debugger"}};
   const auto found = words.find(route);
   return found == words.end() ? route : found->second;
 }

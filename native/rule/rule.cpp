@@ -19,7 +19,8 @@ Grid coarser_grid(DType a, DType b) {
 
 double checked(const char* option, double value) {
   if (!std::isfinite(value) || value < 0) {
-    throw Error(std::string(option) + " must be a finite number, 0 or more; got " + short_number(value) + ".");
+    throw Error(std::string(option) + " must be a finite number, 0 or more; got " + short_number(value) +
+                ".");
   }
   return value;
 }

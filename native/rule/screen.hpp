@@ -69,18 +69,18 @@ struct FloatScreen {
 };
 
 // X(name, type). The first that fits is used.
-#define GPUDIFF_SCREENS(X)                                      \
-  X(bits8, BitScreen<uint8_t>)                                  \
-  X(bits16, BitScreen<uint16_t>)                                \
-  X(bits32, BitScreen<uint32_t>)                                \
-  X(bits64, BitScreen<uint64_t>)                                \
-  X(f16, FloatScreen<DType::float16, DType::float16>)           \
-  X(bf16, FloatScreen<DType::bfloat16, DType::bfloat16>)        \
-  X(f32, FloatScreen<DType::float32, DType::float32>)           \
-  X(f64, FloatScreen<DType::float64, DType::float64>)           \
-  X(f16_f32, FloatScreen<DType::float16, DType::float32>)       \
-  X(bf16_f32, FloatScreen<DType::bfloat16, DType::float32>)     \
-  X(f32_f64, FloatScreen<DType::float32, DType::float64>)       \
+#define GPUDIFF_SCREENS(X)                                  \
+  X(bits8, BitScreen<uint8_t>)                              \
+  X(bits16, BitScreen<uint16_t>)                            \
+  X(bits32, BitScreen<uint32_t>)                            \
+  X(bits64, BitScreen<uint64_t>)                            \
+  X(f16, FloatScreen<DType::float16, DType::float16>)       \
+  X(bf16, FloatScreen<DType::bfloat16, DType::bfloat16>)    \
+  X(f32, FloatScreen<DType::float32, DType::float32>)       \
+  X(f64, FloatScreen<DType::float64, DType::float64>)       \
+  X(f16_f32, FloatScreen<DType::float16, DType::float32>)   \
+  X(bf16_f32, FloatScreen<DType::bfloat16, DType::float32>) \
+  X(f32_f64, FloatScreen<DType::float32, DType::float64>)   \
   X(any, NoScreen)
 
 }  // namespace gpudiff

@@ -7,7 +7,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <chrono>
+#include <charconv>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
@@ -20,7 +21,8 @@ namespace fs = std::filesystem;
 
 std::string socket_directory() {
   const char* chosen = getenv("GPUDIFF_SOCKET_DIR");
-  fs::path path = chosen && *chosen ? fs::absolute(chosen) : fs::path("/tmp/gpudiff-" + std::to_string(geteuid()));
+  fs::path path =
+      chosen && *chosen ? fs::absolute(chosen) : fs::path("/tmp/gpudiff-" + std::to_string(geteuid()));
   // With a trailing slash, lstat would follow a link.
   while (!path.has_filename() && path.has_relative_path()) path = path.parent_path();
   struct stat status {};
@@ -28,7 +30,8 @@ std::string socket_directory() {
     throw_errno("set GPUDIFF_SOCKET_DIR to a place for sockets; cannot make " + path.string());
   }
   if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077) != 0) {
-    throw Error(path.string() + " is not a directory that only you can enter, so it is not safe for sockets. "
+    throw Error(path.string() +
+                " is not a directory that only you can enter, so it is not safe for sockets. "
                 "Remove it, or set GPUDIFF_SOCKET_DIR to another place.");
   }
   return path;
@@ -38,7 +41,8 @@ std::string socket_path(const std::string& name) {
   constexpr size_t kLongest = 72;
   const auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '-' || c == '_' || c == '.'; };
   if (name.empty() || name.size() > kLongest || name[0] == '.' || !std::ranges::all_of(name, allowed)) {
-    throw Error("'" + printable(name) + "' cannot name a socket. Use a short name of letters, digits, '-', '_' and '.'.");
+    throw Error("'" + printable(name) +
+                "' cannot name a socket. Use a short name of letters, digits, '-', '_' and '.'.");
   }
   return socket_directory() + "/" + name;
 }
@@ -61,12 +65,15 @@ bool is_live(const std::string& path) {
   return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 || errno == EAGAIN;
 }
 
-void remove_stale_sockets() {
+void remove_stale_sockets(const std::string& beside) {
   std::error_code gone;
-  for (const fs::directory_entry& entry : fs::directory_iterator(socket_directory(), gone)) {
-    // A new socket refuses connections for a moment, between bind and listen.
-    const bool settled = entry.last_write_time(gone) < fs::file_time_type::clock::now() - std::chrono::seconds(5);
-    if (entry.is_socket(gone) && settled && !is_live(entry.path())) fs::remove(entry.path(), gone);
+  for (const fs::directory_entry& entry : fs::directory_iterator(fs::path(beside).parent_path(), gone)) {
+    const std::string name = entry.path().filename();
+    pid_t owner = 0;
+    std::from_chars(name.data() + name.rfind('-') + 1, name.data() + name.size(), owner);
+    // A living owner may be stopped, or not yet listening: its socket is not even probed.
+    const bool owner_is_gone = owner > 0 && kill(owner, 0) != 0 && errno == ESRCH;
+    if (owner_is_gone && entry.is_socket(gone) && !is_live(entry.path())) fs::remove(entry.path(), gone);
   }
 }
 

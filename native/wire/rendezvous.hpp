@@ -17,8 +17,8 @@ std::string socket_path(const std::string& name);
 // Whether some process accepts connections there.
 bool is_live(const std::string& path);
 
-// Removes the sockets that killed processes left behind.
-void remove_stale_sockets();
+// Removes the sockets named ROLE-PID that ended processes left in the directory of `beside`.
+void remove_stale_sockets(const std::string& beside);
 
 // A name for a socket that fits sockaddr_un however long its directory is. Valid while this lives.
 class ShortPath {

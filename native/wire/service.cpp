@@ -10,7 +10,9 @@
 namespace gpudiff::wire {
 
 Service::Service(const std::string& path, Handler handler, Observer replied)
-    : handler_(std::move(handler)), replied_(std::move(replied)), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    : handler_(std::move(handler)),
+      replied_(std::move(replied)),
+      wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wake_) throw_errno("cannot make an eventfd");
   const auto listening = std::make_shared<std::promise<void>>();
   thread_ = start_quiet_thread([this, path, listening] {
@@ -57,26 +59,34 @@ void Service::deliver(Socket& socket, const Message& reply) {
   if (replied_) replied_(reply);
 }
 
+void Service::answer(Socket& socket, const Message& request) {
+  std::optional<Message> reply;
+  try {
+    reply = handler_(request);
+  } catch (const std::exception& error) {
+    reply = refusal_of(request, error.what());
+  }
+  if (reply) deliver(socket, *reply);
+}
+
 void Service::serve(Socket& socket) {
   for (bool stopping = false; !stopping;) {
-    const std::optional<Message> request = socket.receive(Milliseconds(-1), wake_.get());
-    eventfd_t ignored = 0;
-    eventfd_read(wake_.get(), &ignored);
-    std::deque<Message> replies;
-    {
-      const std::scoped_lock lock(mutex_);
-      replies.swap(outbox_);
-      stopping = stopping_;
-    }
-    for (const Message& reply : replies) deliver(socket, reply);
-    if (!request) continue;
-    std::optional<Message> reply;
     try {
-      reply = handler_(*request);
-    } catch (const std::exception& error) {
-      reply = refusal_of(*request, error.what());
+      const std::optional<Message> request = socket.receive(Milliseconds(-1), wake_.get());
+      eventfd_t ignored = 0;
+      eventfd_read(wake_.get(), &ignored);
+      std::deque<Message> replies;
+      {
+        const std::scoped_lock lock(mutex_);
+        replies.swap(outbox_);
+        stopping = stopping_;
+      }
+      for (const Message& reply : replies) deliver(socket, reply);
+      if (request) answer(socket, *request);
+    } catch (const std::exception&) {
+      // Not even a refusal could be sent. The client's time limit tells it, and the host process lives on.
+      std::this_thread::sleep_for(Milliseconds(10));
     }
-    if (reply) deliver(socket, *reply);
   }
 }
 

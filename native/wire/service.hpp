@@ -30,6 +30,7 @@ class Service {
 
  private:
   void serve(Socket& socket);
+  void answer(Socket& socket, const Message& request);
   void deliver(Socket& socket, const Message& reply);
 
   Handler handler_;

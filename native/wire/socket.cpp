@@ -66,17 +66,22 @@ Socket::Socket(Role role, const std::string& path, std::string peer) {
   const bool listens = role == Role::listen;
   if (listens && is_live(path)) throw Error("another process already serves " + path);
   try {
-    state_ = std::make_unique<State>(State{role, std::move(peer), ShortPath(path), make_socket(listens ? zmq::socket_type::router : zmq::socket_type::dealer)});
+    state_ = std::make_unique<State>(
+        State{role, std::move(peer), ShortPath(path),
+              make_socket(listens ? zmq::socket_type::router : zmq::socket_type::dealer)});
     const std::string endpoint = "ipc://" + state_->path.get();
     state_->socket.set(zmq::sockopt::maxmsgsize, int64_t{kMaxPayloadBytes});
     if (listens) {
       despite_signals([&] { state_->socket.bind(endpoint); });
       state_->file.emplace(path);
+      remove_stale_sockets(path);
       return;
     }
     static std::atomic<uint64_t> monitors;
     const std::string events = "inproc://departures-" + std::to_string(++monitors);
-    if (zmq_socket_monitor(state_->socket.handle(), events.c_str(), ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED) != 0) throw zmq::error_t();
+    if (zmq_socket_monitor(state_->socket.handle(), events.c_str(),
+                           ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED) != 0)
+      throw zmq::error_t();
     state_->departures = make_socket(zmq::socket_type::pair);
     despite_signals([&] { state_->departures.connect(events); });
     // A successor on the same path is another peer, which never saw the request.
@@ -99,13 +104,16 @@ Socket::~Socket() {
 
 void Socket::send(const Message& message) {
   if (message.payload.size() > kMaxPayloadBytes) {
-    throw Error("a message to " + state_->peer + " is larger than the limit of " + counted(kMaxPayloadBytes, "byte"));
+    throw Error("a message to " + state_->peer + " is larger than the limit of " +
+                counted(kMaxPayloadBytes, "byte"));
   }
   const std::string head = encode_head(message.head);
   const auto put = [&](const std::string& frame, bool more) {
     despite_signals([&] {
-      const auto flags = zmq::send_flags::dontwait | (more ? zmq::send_flags::sndmore : zmq::send_flags::none);
-      if (!state_->socket.send(zmq::buffer(frame), flags)) throw PeerLost(state_->peer + " takes no more messages");
+      const auto flags =
+          zmq::send_flags::dontwait | (more ? zmq::send_flags::sndmore : zmq::send_flags::none);
+      if (!state_->socket.send(zmq::buffer(frame), flags))
+        throw PeerLost(state_->peer + " takes no more messages");
     });
   };
   if (state_->role == Role::listen) put(message.sender, true);
@@ -122,7 +130,9 @@ uint64_t Socket::send_request(Message request) {
 std::optional<Message> Socket::take() {
   const bool listens = state_->role == Role::listen;
   std::vector<zmq::message_t> frames;
-  despite_signals([&] { (void)zmq::recv_multipart(state_->socket, std::back_inserter(frames), zmq::recv_flags::dontwait); });
+  despite_signals([&] {
+    (void)zmq::recv_multipart(state_->socket, std::back_inserter(frames), zmq::recv_flags::dontwait);
+  });
   const size_t head = listens ? 1 : 0;
   if (frames.size() <= head) return std::nullopt;
   Message message;
@@ -144,7 +154,8 @@ std::optional<Message> Socket::receive(Milliseconds limit, int wake_fd) {
                                        {state_->departures.handle(), -1, ZMQ_POLLIN, 0},
                                        {nullptr, wake_fd, ZMQ_POLLIN, 0}}};
   if (zmq_poll(items.data(), items.size(), limit.count()) <= 0) return std::nullopt;
-  if (items[1].revents != 0 && zmq_poll(items.data(), 1, 20) == 0) throw PeerLost(state_->peer + " has ended");
+  if (items[1].revents != 0 && zmq_poll(items.data(), 1, 20) == 0)
+    throw PeerLost(state_->peer + " has ended");
   return items[0].revents != 0 ? take() : std::nullopt;
 }
 
@@ -161,17 +172,19 @@ Message Socket::request(Message request, Milliseconds limit, const std::function
     }
     if (while_waiting) while_waiting();
   }
-  throw PeerLost(state_->peer + " did not answer within " + short_number(static_cast<double>(limit.count()) / 1000) +
+  throw PeerLost(state_->peer + " did not answer within " +
+                 short_number(static_cast<double>(limit.count()) / 1000) +
                  " s. If it is only slow, raise the limit: set gpu-compare timeout SECONDS");
 }
 
 SocketFile::SocketFile(std::string path) : path_(std::move(path)), maker_(getpid()) {
-  if (struct stat status {}; lstat(path_.c_str(), &status) == 0) inode_ = status.st_ino;
+  if (struct stat status{}; lstat(path_.c_str(), &status) == 0) inode_ = status.st_ino;
 }
 
 void SocketFile::remove() const {
   struct stat status {};
-  if (maker_ == getpid() && lstat(path_.c_str(), &status) == 0 && status.st_ino == inode_) unlink(path_.c_str());
+  if (maker_ == getpid() && lstat(path_.c_str(), &status) == 0 && status.st_ino == inode_)
+    unlink(path_.c_str());
 }
 
 }  // namespace gpudiff::wire

@@ -1,21 +1,5 @@
 import pytest
 
-from values import harness
-
-
-def _debugger(name):
-    return harness.find_debugger(name) or pytest.skip(f"needs {name} with Python")
-
-
-@pytest.fixture(scope="session", params=["gdb", "cuda-gdb"])
-def any_debugger(request):
-    return _debugger(request.param)
-
-
-@pytest.fixture(scope="session")
-def cuda_debugger():
-    return _debugger("cuda-gdb")
-
 
 @pytest.fixture(scope="session")
 def once():

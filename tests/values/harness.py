@@ -1,47 +1,20 @@
 """Builds the programs, runs a debugger over them, and holds what it found against what they stated."""
 
-import functools
 import itertools
 import json
 import math
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
-import pytest
+from support.tools import ROOT, cuda_include, need_nvcc, run
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 PROGRAMS = HERE / "programs"
-CXX = os.environ.get("CXX", "g++")
-
-
-def run(*command):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
-    return done.stdout + done.stderr
-
-
-@functools.cache
-def find_debugger(name):
-    """Its path, or None if it is missing or has no Python."""
-    path = shutil.which(os.environ.get("GPUDIFF_TEST_CUDA_GDB", name) if name == "cuda-gdb" else name)
-    if (
-        path
-        and subprocess.run([path, "-nx", "-batch", "-ex", "python pass"], capture_output=True).returncode == 0
-    ):
-        return path
-    return None
-
-
-def need_nvcc():
-    return shutil.which("nvcc") or pytest.skip("needs the CUDA toolkit: nvcc is not on PATH")
 
 
 def cuda_includes():
-    include = Path(need_nvcc()).resolve().parents[1] / "include"
+    need_nvcc()
+    include = cuda_include()
     return [f"-I{include / 'cccl'}", f"-I{include}"]
 
 

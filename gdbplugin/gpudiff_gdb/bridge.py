@@ -1,0 +1,71 @@
+"""ZeroMQ and fast reads, through our C library; see native/bridge."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import json
+from typing import Any, Dict
+
+from . import paths
+from .errors import Error, PeerLost
+
+Head = Dict[str, Any]
+
+
+@functools.lru_cache(maxsize=None)
+def _entry() -> Any:
+    try:
+        entry = ctypes.CDLL(paths.library("bridge")).gpudiff_bridge
+    except OSError as error:
+        raise Error(f"cannot load gpudiff's library: {error}. Reinstall gpudiff.") from None
+    entry.argtypes = [ctypes.c_char_p, ctypes.c_char_p]
+    entry.restype = ctypes.c_char_p
+    return entry
+
+
+def call(function: str, **arguments: object) -> Any:
+    result = json.loads(_entry()(function.encode(), json.dumps(arguments).encode()))
+    if "failure" in result:
+        raise (PeerLost if result.get("lost") else Error)(result["failure"])
+    return result["value"]
+
+
+def socket_path(name: str) -> str:
+    return str(call("socket_path", name=name))
+
+
+def is_live(path: str) -> bool:
+    return bool(call("is_live", path=path))
+
+
+def unwrap(reply: Head) -> Head:
+    if "error" in reply:
+        raise (PeerLost if reply.get("lost") else Error)(reply["error"])
+    return reply
+
+
+class Connection:
+    def __init__(self, path: str, peer: str) -> None:
+        self._socket = call("connect", path=path, peer=peer)
+
+    def send(self, head: Head) -> None:
+        call("send", socket=self._socket, head=head)
+
+    def send_request(self, head: Head) -> int:
+        return int(call("send_request", socket=self._socket, head=head))
+
+    def receive(self, milliseconds: int) -> Head | None:
+        """Keep the wait short: Ctrl-C is seen only between calls."""
+        head: Head | None = call("receive", socket=self._socket, ms=milliseconds)
+        return head
+
+    def reply_to(self, number: int, milliseconds: int) -> Head | None:
+        """Drops late replies to older requests."""
+        while True:
+            head = self.receive(milliseconds)
+            if head is None or head.get("reply_to") == number:
+                return head
+
+    def close(self) -> None:
+        call("close", socket=self._socket)

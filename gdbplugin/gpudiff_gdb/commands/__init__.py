@@ -1,0 +1,72 @@
+"""The commands. Loading the plugin defines them; each one's code is imported on its first use."""
+
+from __future__ import annotations
+
+import importlib
+import os
+
+import gdb
+
+from .. import settings
+from ..errors import Error
+from ..syntax import usages
+from ..syntax.options import Usage
+
+# Each module has `run(line: str) -> None`.
+_COMMANDS = (
+    (usages.COMPARE, "compare"),
+    (usages.DUMP, "dump"),
+    (usages.PRINT, "print"),
+    (usages.SNAPSHOT, "snapshot"),
+    (usages.REFERENCE, "reference"),
+    (usages.STATUS, "status"),
+    (usages.BUFFERS, "buffers"),
+)
+
+
+def explain(error: BaseException) -> str:
+    """The one place where any failure becomes a message."""
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted."
+    if isinstance(error, (Error, gdb.error, OSError)):
+        return str(error)
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}" if trace else "?"
+    return f"this is a bug in gpudiff: {type(error).__name__} at {place}: {error}"
+
+
+class _Command(gdb.Command):
+    def __init__(self, usage: Usage, module: str) -> None:
+        self.__doc__ = usage.help()
+        super().__init__(usage.name, gdb.COMMAND_DATA)
+        self._usage, self._module = usage, module
+
+    def invoke(self, line: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        words = line.split()
+        own_words = words[:1] if self._usage.passes_on else words[: [*words, "--"].index("--")]
+        if "--help" in own_words or "-h" in own_words:
+            gdb.write(self._usage.help() + "\n")
+            return
+        try:
+            importlib.import_module(f".{self._module}", __name__).run(line)
+        except (Exception, KeyboardInterrupt) as error:
+            message = explain(error)
+            if "--json" in own_words:
+                import json
+
+                gdb.write(json.dumps({"error": message}) + "\n")
+            raise gdb.GdbError(f"{self._usage.name}: {message}") from None
+
+    def complete(self, text: str, word: str | None) -> list[str] | int:
+        from .completion import complete
+
+        return complete(self._usage, text, word)
+
+
+def register() -> None:
+    settings.register()
+    for usage, module in _COMMANDS:
+        _Command(usage, module)

@@ -1,0 +1,67 @@
+"""Tab completion: options, dtypes, paths, keys in files, and `ref:` and `snap:` names."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+
+import gdb
+
+from ..errors import Error
+from ..syntax.operands import FILE, absolute_path
+from ..syntax.options import Usage
+
+
+def complete(usage: Usage, text: str, word: str | None) -> list[str] | int:
+    *before, last = re.split(r"[\s(,=]+", text)
+    candidates = _candidates(usage, before[-1] if before else "", last)
+    if candidates is None:
+        return gdb.COMPLETE_EXPRESSION
+    # gdb replaces only its own idea of the last word, which starts after a colon, a dot or a slash.
+    kept = len(last) - len(word or "")
+    return [candidate[max(kept, 0) :] for candidate in candidates if candidate.startswith(last)]
+
+
+def _candidates(usage: Usage, previous: str, last: str) -> list[str] | None:
+    option = next((option for option in usage.options if option.name == previous and option.metavar), None)
+    if option and option.metavar != "OPERAND":
+        return list(option.choices) or (
+            _paths(last) if option.metavar.startswith(("FILE", "PATH", "DIR")) else []
+        )
+    if last.startswith("-"):
+        return [option.name for option in usage.options]
+    with contextlib.suppress(Error):
+        return _prefixed(last) or (_paths(last) if usage.passes_on or _is_path(last) else None)
+    return []
+
+
+def _prefixed(last: str) -> list[str]:
+    from .. import engine, references, snapshots
+
+    file = FILE.match(last)
+    if last.startswith("ref:"):
+        return [f"ref:{name}" for name in references.ask({"op": "list"}, 0.5)["names"]]
+    if last.startswith("snap:"):
+        return [f"snap:{name}" for name in snapshots.kept]
+    if last.startswith(("file:", "run:")):
+        prefix, _, path = last.partition(":")
+        return [f"{prefix}:{found}" for found in _paths(path)]
+    if file and file[2] is not None:
+        return [
+            f"{file[1]}:{key}" for key in engine.run({"op": "keys", "path": absolute_path(file[1])})["keys"]
+        ]
+    return []
+
+
+def _is_path(last: str) -> bool:
+    return "/" in last or (bool(last) and any(FILE.match(path) for path in _paths(last)))
+
+
+def _paths(start: str) -> list[str]:
+    expanded = os.path.expanduser(start)
+    return [
+        start + path[len(expanded) :] + "/" * os.path.isdir(path)
+        for path in glob.glob(glob.escape(expanded) + "*")
+    ]

@@ -1,0 +1,11 @@
+"""Shows a result in the form that was asked for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gdb
+
+
+def show(result: dict[str, Any], options: dict[str, Any]) -> None:
+    gdb.write(result["json" if options.get("json") else "text"] + "\n")

@@ -1,0 +1,46 @@
+"""`gpu-reference`"""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import gdb
+
+from .. import references
+from ..errors import Error
+from ..syntax import usages
+from ..syntax.words import split_at, unquote
+
+
+def _row(name: str, array: dict[str, Any] | None) -> tuple[str, str]:
+    label = "ref:" + (name if name.isprintable() else ascii(name))
+    if array is None:
+        return f"{label}(...)", "function"
+    return (
+        label,
+        f"{array.get('dtype', 'struct')} {tuple(array['shape'])}, "
+        f"{'device' if array['on_device'] else 'host'}",
+    )
+
+
+def run(line: str) -> None:
+    words, options = usages.REFERENCE.parse(list(filter(None, split_at(line, str.isspace))), int)
+    words = [unquote(word) for word in words]
+    if "--python" in words[1:-1]:
+        # Ours, also after the file. A script's own --python can be written --python=X.
+        at = words.index("--python", 1)
+        options["python"] = words[at + 1]
+        del words[at : at + 2]
+    if options.get("connect") and words:
+        raise Error("give either a script to start, or --connect.")
+    if options.get("connect"):
+        references.connect(options["connect"])
+    elif words:
+        references.start(os.path.expanduser(words[0]), words[1:], options.get("python"))
+    rows = [_row(name, array) for name, array in references.ask({"op": "list"})["names"].items()]
+    width = max((len(label) for label, _ in rows), default=0)
+    for label, what in rows:
+        gdb.write(f"{label:<{width}}  {what}\n")
+    if not rows:
+        gdb.write("The reference publishes nothing. Define arrays or functions at its top level.\n")

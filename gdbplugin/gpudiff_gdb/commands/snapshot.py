@@ -1,0 +1,29 @@
+"""`gpu-snapshot`"""
+
+import tempfile
+from contextlib import ExitStack
+
+from .. import snapshots
+from ..errors import Error
+from ..job import Job
+from ..syntax import requests, usages
+from ..syntax.operands import NAME
+from .output import show
+
+
+def run(line: str) -> None:
+    job = Job()
+    (name, word), options = job.parse(usages.SNAPSHOT, line)
+    if not NAME.match(name):
+        raise Error(
+            f"'{name}' cannot name a snapshot. Use letters, digits and underscores. {usages.SNAPSHOT.line}"
+        )
+    request = requests.job("snapshot", [requests.read_as(job.operand(word), options)], options)
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile())
+        result = job.run({**request, "name": name, "path": snapshots.path_of(file)})
+        on_failure.pop_all()
+    if name in snapshots.kept:
+        snapshots.kept[name].file.close()
+    snapshots.kept[name] = snapshots.Snapshot(file, result["description"], result["warnings"])
+    show(result, options)

@@ -1,0 +1,99 @@
+"""The debugger's end of the engine: starts it on first use, and answers what it asks during a job."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Callable
+
+from . import bridge, paths, settings
+from .bridge import Head
+from .children import Child
+from .errors import Error, PeerLost
+from .terminal import Progress
+
+# The engine's own waits end at the time limit, with a better message than ours.
+_GRACE = 1.0
+
+
+class _Engine:
+    def __init__(self) -> None:
+        socket = bridge.socket_path(f"engine-{os.getpid()}")
+        # It finds the program's GPU by UUID, so it must see them all.
+        environment = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+        # NumPy only parses headers here; its BLAS threads would slow the start.
+        environment["OPENBLAS_NUM_THREADS"] = "1"
+        try:
+            self.child = Child(
+                paths.own_python(),
+                "gpudiff.engine",
+                [socket],
+                environment,
+                socket,
+                max(settings.timeout(), 30),
+            )
+        except Error as error:
+            raise Error(f"cannot start gpudiff's engine: {error}") from None
+        self.connection = bridge.Connection(socket, "the engine")
+
+    def converse(self, request: Head, serve: Callable[[Head], Head] | None, progress: Progress) -> Head:
+        number = self.connection.send_request(request)
+        cpu_time, last_sign = -1, time.monotonic()
+        while True:
+            head = self.connection.receive(100)
+            if head is None:
+                progress.show()
+                cpu_time, before = self.child.cpu_time(), cpu_time
+                if cpu_time == before:
+                    if time.monotonic() - last_sign > settings.timeout() + _GRACE:
+                        raise PeerLost(f"the engine did not answer within {settings.timeout():g} s")
+                    continue
+            elif head.get("reply_to") == number:
+                return head
+            elif head.get("op") == "progress":
+                progress.show(head["fraction"])
+            elif serve and "id" in head:
+                self.connection.send({**_answer(serve, head), "reply_to": head["id"]})
+            last_sign = time.monotonic()
+
+
+def _answer(serve: Callable[[Head], Head], request: Head) -> Head:
+    try:
+        return serve(request)
+    except Error as error:
+        return {"error": str(error), "lost": isinstance(error, PeerLost)}
+
+
+_engine: _Engine | None = None
+
+
+def is_running() -> bool:
+    return _engine is not None and _engine.child.is_alive()
+
+
+def stop() -> None:
+    global _engine
+    engine, _engine = _engine, None
+    if engine:
+        engine.child.stop()
+        engine.connection.close()
+
+
+def run(request: Head, serve: Callable[[Head], Head] | None = None) -> Head:
+    """Runs one job. However this ends, the engine then holds nothing of the program's."""
+    global _engine
+    if _engine is None or not is_running():
+        stop()
+        _engine = _Engine()
+    engine = _engine
+    try:
+        with Progress() as progress:
+            reply = engine.converse(request, serve, progress)
+    except PeerLost as error:
+        last_words = engine.child.new_output().strip()
+        stop()
+        raise Error(f"{error}. The next command starts a new one.\n{last_words}".rstrip()) from None
+    except BaseException:
+        stop()
+        raise
+    return bridge.unwrap(reply)

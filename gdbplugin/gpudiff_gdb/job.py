@@ -1,0 +1,74 @@
+"""One command's way from words to the engine's result."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from . import engine, references, settings, snapshots
+from .bridge import Head
+from .buffer import Buffer
+from .errors import Error
+from .expressions import Expressions, is_type
+from .program.access import Access
+from .syntax.operands import Operand, parse_operand, walk
+from .syntax.options import Parsed, Usage
+from .syntax.words import split_words
+
+
+class Job:
+    """Lives for one stop of the program: what it learns of the program's memory is not kept."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._access = Access()
+        self._expressions = Expressions(self._access.check_readable)
+
+    def parse(self, usage: Usage, line: str) -> Parsed:
+        return usage.parse(split_words(line, is_type), self._expressions.integer)
+
+    def operand(self, word: str) -> Operand:
+        return parse_operand(word, self._expressions.integer)
+
+    def run(self, request: Head) -> Head:
+        options = request["options"] = settings.with_defaults(request["options"])
+        warnings: list[str] = []
+        in_program: list[tuple[Operand, Buffer]] = []
+        for side in request["operands"]:
+            for operand in walk(side):
+                if operand["kind"] == "expression":
+                    in_program += self._evaluate(operand, is_argument=operand is not side)
+                elif operand["kind"] == "snapshot":
+                    snapshot = snapshots.find(operand["name"])
+                    operand.update(path=snapshots.path_of(snapshot.file), description=snapshot.description)
+                    warnings += [
+                        f"when {operand['label']} was taken, {warning}" for warning in snapshot.warnings
+                    ]
+                elif operand["kind"] in ("ref", "call"):
+                    options["reference"] = references.path()
+                elif operand["kind"] == "run":
+                    raise Error(f"{operand['label']} is a recording, which only gpu-watch can follow.")
+        with self._access as access:
+            places = access.locate(
+                [(operand["label"], buffer) for operand, buffer in in_program], not options["no_sync"]
+            )
+            for (operand, _), place in zip(in_program, places):
+                operand.update(place)
+            request.update(warnings=access.warnings + warnings, notes=access.notes, started=self._started)
+            try:
+                return engine.run(request, access.serve)
+            finally:
+                references.show_output()
+
+    def _evaluate(self, operand: dict[str, Any], is_argument: bool) -> list[tuple[Operand, Buffer]]:
+        found = self._expressions.operand(
+            operand["label"],
+            has_extent="extent" in operand,
+            reinterpret=bool(operand.get("as_dtype")),
+            by_value=is_argument,
+        )
+        if not isinstance(found, Buffer):
+            operand.update(kind="number", number=repr(found + 0))
+            return []
+        operand.update(found._asdict(), kind="program")
+        return [(operand, found)]

@@ -1,0 +1,1 @@
+"""Reaches into the debugged program without changing it."""

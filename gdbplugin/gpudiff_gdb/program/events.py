@@ -1,0 +1,98 @@
+"""Follows the program's starts and stops. This runs for every program, so it imports little."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Iterator, NamedTuple
+
+import gdb
+
+from .. import settings
+from . import cuda_gdb
+
+
+class Stop(NamedTuple):
+    thread: gdb.InferiorThread  # The one that reported it. The user may have selected another since.
+    on_device: bool
+    signal: str | None
+
+
+_stop: Stop | None = None
+_in_our_call = False
+# Counts the changes to what is loaded, for caches of symbols.
+generation = 0
+# For each inferior: why the helper was not preloaded, if it was not.
+preload_faults: dict[int, str] = {}
+# Sockets that outlive their program.
+leftovers: dict[int, str] = {}
+
+
+def target_kind(inferior: gdb.Inferior) -> str:
+    """One of "native", "remote" and "core". cuda-gdb has its own names for each."""
+    connection = inferior.connection
+    name = f"{connection.type} {connection.description}".lower() if connection else ""
+    return next((kind for kind in ("core", "remote") if kind in name), "native")
+
+
+def _stop_here(signal: str | None = None) -> Stop:
+    return Stop(gdb.selected_thread(), cuda_gdb.has_device_focus(), signal)
+
+
+def current_stop() -> Stop:
+    """Inside Breakpoint.stop() nothing has been reported yet, and the selected thread is the one that hit."""
+    is_current = _stop and _stop.thread.is_valid() and _stop.thread.inferior == gdb.selected_inferior()
+    return _stop if _stop and is_current else _stop_here()
+
+
+@contextlib.contextmanager
+def our_call() -> Iterator[None]:
+    """To gdb a call is a run and a stop, but the user's stop is still the same one."""
+    global _in_our_call
+    _in_our_call = True
+    try:
+        yield
+    finally:
+        _in_our_call = False
+
+
+def _on_stop(event: gdb.StopEvent) -> None:
+    global _stop
+    if gdb.selected_thread() is not None and (not _in_our_call or cuda_gdb.has_device_focus()):
+        _stop = _stop_here(getattr(event, "stop_signal", None))
+
+
+def _on_resume(_event: object) -> None:
+    global _stop
+    if not _in_our_call:
+        _stop = None
+
+
+def _on_exit(event: gdb.ExitedEvent) -> None:
+    _on_resume(event)
+    preload_faults.pop(event.inferior.num, None)
+    with contextlib.suppress(KeyError, OSError):
+        os.unlink(leftovers.pop(event.inferior.num))
+
+
+def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
+    global generation
+    generation += 1
+    # The loader is the first library that gdb learns of, before the process has run one instruction.
+    is_loader = os.path.basename(event.new_objfile.filename or "").startswith(("ld-", "ld."))
+    if is_loader and settings.preload() and gdb.selected_inferior().pid:
+        from . import preload
+
+        preload.at_start()
+
+
+def connect() -> None:
+    gdb.events.stop.connect(_on_stop)
+    gdb.events.cont.connect(_on_resume)
+    gdb.events.exited.connect(_on_exit)
+    gdb.events.new_objfile.connect(_on_new_objfile)
+    # Otherwise gdb leaves other threads running inside Breakpoint.stop(). It cannot change once a program
+    # runs.
+    with contextlib.suppress(gdb.error):
+        if "auto" in (gdb.execute("maint show target-non-stop", to_string=True) or ""):
+            gdb.execute("maint set target-non-stop off")

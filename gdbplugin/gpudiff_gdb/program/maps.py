@@ -1,0 +1,104 @@
+"""The program's address space. Device memory shows in it as pages without access, which gdb reads as zeros."""
+
+from __future__ import annotations
+
+import bisect
+import re
+import tempfile
+from typing import NamedTuple
+
+import gdb
+
+from ..errors import Error
+from ..scopes import run
+
+
+class Region(NamedTuple):
+    start: int
+    end: int
+    is_host: bool  # Ordinary memory, whose true contents the debugger can read.
+    path: str = ""
+    inode: str = ""
+
+
+class Maps:
+    def __init__(self, regions: list[Region]) -> None:
+        self.regions = sorted(regions)
+        self._starts = [region.start for region in self.regions]
+
+    def _index(self, address: int) -> int | None:
+        index = bisect.bisect_right(self._starts, address) - 1
+        return index if index >= 0 and address < self.regions[index].end else None
+
+    def at(self, address: int) -> Region | None:
+        index = self._index(address)
+        return None if index is None else self.regions[index]
+
+    def host_range(self, address: int) -> tuple[int, int] | None:
+        """The unbroken run of ordinary memory around an address."""
+        low = high = self._index(address)
+        regions = self.regions
+        if low is None or high is None or not regions[low].is_host:
+            return None
+        while low > 0 and regions[low - 1].is_host and regions[low - 1].end == regions[low].start:
+            low -= 1
+        while (
+            high + 1 < len(regions)
+            and regions[high + 1].is_host
+            and regions[high + 1].start == regions[high].end
+        ):
+            high += 1
+        return regions[low].start, regions[high].end
+
+    def named(self, part: str) -> Region | None:
+        return next((region for region in self.regions if part in region.path), None)
+
+
+def _is_device_file(path: str) -> bool:
+    return path.startswith(("/dev/nvidia", "/dev/dxg"))
+
+
+def _parse(text: str) -> Maps:
+    regions = []
+    for line in text.splitlines():
+        span, access, _, _, inode, *rest = line.split(None, 5)
+        start, _, end = span.partition("-")
+        path = rest[0] if rest else ""
+        regions.append(
+            Region(int(start, 16), int(end, 16), access[0] == "r" and not _is_device_file(path), path, inode)
+        )
+    return Maps(regions)
+
+
+def of_local(pid: int, thread: int) -> Maps:
+    # By a live thread: after `main` calls pthread_exit, the process's own entry is empty.
+    with open(f"/proc/{pid}/task/{thread}/maps", errors="replace") as file:
+        return _parse(file.read())
+
+
+def of_remote(pid: int) -> Maps:
+    with tempfile.NamedTemporaryFile("r", errors="replace") as file:
+        try:
+            run(f"remote get /proc/{pid}/maps {file.name}")
+        except gdb.error as error:
+            raise Error(f"cannot tell host memory from device memory on this target: {error}") from None
+        return _parse(file.read())
+
+
+def of_core() -> Maps:
+    """A core does not keep read permission, so only writable contents and mapped files count as host memory."""
+    regions = {}
+    try:
+        for start, end, path in re.findall(
+            r"^\s*0x(\w+)\s+0x(\w+)\s+0x\w+\s+0x\w+\s+(/.*)$", run("info proc mappings"), re.M
+        ):
+            regions[int(start, 16)] = Region(
+                int(start, 16), int(end, 16), not path.startswith(("/dev/", "/memfd:")), path
+            )
+    except gdb.error:
+        pass  # A GPU core has no host side.
+    for start, end, flags in re.findall(r"0x(\w+)->0x(\w+) at \w+: load\w+ (.*)", run("maint info sections")):
+        known = regions.get(int(start, 16), Region(int(start, 16), int(end, 16), False))
+        has_data = "HAS_CONTENTS" in flags and "READONLY" not in flags and not _is_device_file(known.path)
+        regions[known.start] = known._replace(is_host=known.is_host or has_data)
+    return Maps(list(regions.values()))

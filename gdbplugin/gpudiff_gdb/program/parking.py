@@ -1,0 +1,117 @@
+"""Calls into the program while the user's threads stand still.
+
+A stop freezes the helper's threads too, and a plain call lets every thread run: cuda-gdb has no scheduler
+locking, and with it ours would not run either. So the user's threads are pointed at an idle loop for the
+call, with signals masked, and put back afterwards.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+import signal
+
+import gdb
+
+from ..errors import PeerLost
+from ..scopes import Undo, keep_selection, run
+from . import cuda_gdb, events, ptrace, threads
+
+_SYS_PAUSE = 34
+# The kernel kills a process that has one of these masked when it arises.
+_FAULTS = (signal.SIGSEGV, signal.SIGTRAP, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGSYS)
+_MASKED = (2**64 - 1) & ~sum(1 << (number - 1) for number in _FAULTS)
+_CTRL_C = 1 << (signal.SIGINT - 1)
+
+
+class Parked(Undo):
+    """`caller` must be the thread that reported the stop: parked, it would repeat its hit for ever.
+
+    `idle_loop` is the helper's, or libc's `syscall`.
+    """
+
+    def __init__(self, caller: gdb.InferiorThread, idle_loop: int) -> None:
+        super().__init__()
+        self._caller, self._idle_loop = caller, idle_loop
+
+    def __enter__(self) -> Parked:
+        try:
+            keep_selection(self)
+            self._quieten_debugger()
+            self._park_threads()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def _quieten_debugger(self) -> None:
+        for point in gdb.breakpoints():
+            if point.enabled:
+                self.add(functools.partial(setattr, point, "enabled", True))
+                point.enabled = False
+        if gdb.parameter("scheduler-locking") == "on":
+            self.set("scheduler-locking", "off")
+        self.set("schedule-multiple", False)
+        self.set("unwindonsignal", True)
+        self.set("print thread-events", False)
+
+    def _park_threads(self) -> None:
+        everyone = [(thread, threads.owner(thread)) for thread in self._caller.inferior.threads()]
+        self._caller.switch()
+        self.add(functools.partial(run, "maint flush register-cache"))
+        for thread, owner in everyone:
+            if owner == "helper":
+                continue
+            tid = thread.ptid[1]
+            try:
+                mask, registers = ptrace.signal_mask(tid), ptrace.registers(tid)
+            except ProcessLookupError:
+                continue  # It has ended.
+            # A handler would run the user's code. Ctrl-C reaches the caller alone, which gdb can unwind.
+            self.add(functools.partial(ptrace.set_signal_mask, tid, mask))
+            ptrace.set_signal_mask(tid, (_MASKED & ~_CTRL_C) | mask if thread == self._caller else _MASKED)
+            if owner == "user" and thread != self._caller:
+                self.add(functools.partial(ptrace.set_registers, tid, registers))
+                idle = ptrace.Registers.from_buffer_copy(registers)
+                # Or the kernel would back up to restart the system call that the stop interrupted.
+                idle.rip, idle.rdi, idle.orig_rax = self._idle_loop, _SYS_PAUSE, ptrace.NO_SYSCALL
+                ptrace.set_registers(tid, idle)
+        run("maint flush register-cache")
+
+    def call(self, function: int, *arguments: int | str, gpu_runs: bool) -> int:
+        with Undo() as undo, events.our_call():
+            cuda_gdb.let_gpu_run(undo, gpu_runs)
+            if not re.search(r'(currently |")c(\+\+)?"', run("show language")):
+                undo.set("language", "c")
+            listed = ", ".join(_in_c(argument) for argument in arguments)
+            try:
+                return int(gdb.parse_and_eval(f"((unsigned long (*)()) {function:#x})({listed})"))
+            except gdb.error as error:
+                self._recover(str(error))
+                raise PeerLost(f"the call into the program failed: {error}") from None
+
+    def _recover(self, fault: str) -> None:
+        on_device = cuda_gdb.has_device_focus()
+        if self._caller.is_valid():
+            # A stop in another thread leaves the call unfinished.
+            stack = list(threads.frames(self._caller))
+            inside = [frame for frame, outer in zip(stack, stack[1:]) if outer.type() == gdb.DUMMY_FRAME]
+            if inside and "unwind" not in fault and "restored" not in fault:
+                inside[0].select()
+                with Undo() as undo:
+                    undo.set("confirm", False)
+                    run("return")
+        if on_device:
+            raise PeerLost(
+                "the GPU work that was being waited for has stopped at a fault. Compare again to see the "
+                "memory as it is now."
+            )
+        # Every other signal is masked, and the function that we call does not fault.
+        if "signaled while" in fault:
+            raise KeyboardInterrupt
+
+
+def _in_c(argument: int | str) -> str:
+    if isinstance(argument, int):
+        return f"{argument}UL"
+    return '"' + "".join(f"\\{byte:03o}" for byte in argument.encode(errors="surrogateescape")) + '"'

@@ -1,0 +1,63 @@
+"""Registers and signal masks of stopped threads. The debugger's main thread is their tracer, so it may."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
+_libc.ptrace.restype = ctypes.c_long
+_GETREGS, _SETREGS, _GETSIGMASK, _SETSIGMASK = 12, 13, 0x420A, 0x420B
+NO_SYSCALL = 2**64 - 1
+
+
+class Registers(ctypes.Structure):
+    """struct user_regs_struct of x86-64."""
+
+    _fields_ = tuple(
+        (name, ctypes.c_ulong)
+        for name in (
+            *("r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi"),
+            *(
+                "rdi",
+                "orig_rax",
+                "rip",
+                "cs",
+                "eflags",
+                "rsp",
+                "ss",
+                "fs_base",
+                "gs_base",
+                "ds",
+                "es",
+                "fs",
+                "gs",
+            ),
+        )
+    )
+
+
+def _call(request: int, thread: int, size: int, data: ctypes.Structure | ctypes.c_ulong) -> None:
+    if _libc.ptrace(request, thread, size, ctypes.byref(data)) == -1:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def registers(thread: int) -> Registers:
+    found = Registers()
+    _call(_GETREGS, thread, 0, found)
+    return found
+
+
+def set_registers(thread: int, values: Registers) -> None:
+    _call(_SETREGS, thread, 0, values)
+
+
+def signal_mask(thread: int) -> int:
+    mask = ctypes.c_ulong()
+    _call(_GETSIGMASK, thread, 8, mask)
+    return mask.value
+
+
+def set_signal_mask(thread: int, mask: int) -> None:
+    _call(_SETSIGMASK, thread, 8, ctypes.c_ulong(mask))

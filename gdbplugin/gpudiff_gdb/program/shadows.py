@@ -1,0 +1,64 @@
+"""Finds the host placeholders of `__device__` and `__constant__` variables.
+
+In host code such a variable's name means an ordinary global that stays all zeros. Only the code that
+registers it with the CUDA runtime tells it from a real one.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import gdb
+
+from ..scopes import run
+from . import events
+
+# By nvcc, and by clang.
+_REGISTRARS = ("__nv_cudaEntityRegisterCallback", "__cuda_register_globals")
+
+_registered: dict[object, set[int]] = {}
+
+
+class Shadow(NamedTuple):
+    start: int
+    library: str | None
+
+
+def _places(function: str, library: str | None) -> list[int]:
+    try:
+        found = gdb.decode_line(function)[1] or ()
+    except gdb.error:
+        return []
+    return [place.pc for place in found if gdb.solib_name(place.pc) == library]
+
+
+def _registered_in(library: str | None) -> set[int]:
+    key = (events.generation, gdb.selected_inferior().num, library)
+    if key not in _registered:
+        if len(_registered) > 64:
+            _registered.clear()
+        code = "".join(run(f"disassemble {pc:#x}") for name in _REGISTRARS for pc in _places(name, library))
+        _registered[key] = {int(number, 16) for number in re.findall(r"[#$,] ?0x([0-9a-f]+)", code)}
+    return _registered[key]
+
+
+def around(address: int) -> Shadow | None:
+    symbol = re.match(
+        r".*?(?: \+ (\d+))? in section \.(?:bss|data|lbss|ldata)\b", run(f"info symbol {address:#x}")
+    )
+    if not symbol:
+        return None
+    start, library = address - int(symbol[1] or 0), gdb.solib_name(address)
+    return Shadow(start, library) if start in _registered_in(library) else None
+
+
+def resolver(shadow: Shadow) -> int | None:
+    """cudaGetSymbolAddress of the runtime that knows the variable: a library may have its own."""
+    found = re.findall(
+        r"^(0x[0-9a-f]+)\s+cudaGetSymbolAddress$", run("info functions ^cudaGetSymbolAddress$"), re.M
+    )
+    addresses = [int(address, 16) for address in found]
+    own = [address for address in addresses if gdb.solib_name(address) == shadow.library]
+    shared = [address for address in addresses if "libcudart" in (gdb.solib_name(address) or "")]
+    return next(iter(own + shared), None)

@@ -1,0 +1,32 @@
+"""Copies kept by `gpu-snapshot`: nameless temporary files that the debugger holds open."""
+
+from __future__ import annotations
+
+import os
+from typing import IO, Any, NamedTuple
+
+from .errors import Error
+from .syntax.options import nearest
+
+
+class Snapshot(NamedTuple):
+    file: IO[bytes]
+    description: dict[str, Any]
+    # Reasons to doubt the copy, which hold for every comparison with it.
+    warnings: list[str]
+
+
+kept: dict[str, Snapshot] = {}
+
+
+def path_of(file: IO[bytes]) -> str:
+    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+def find(name: str) -> Snapshot:
+    if name not in kept:
+        raise Error(
+            f"there is no snapshot '{name}'.{nearest(name, kept)} Take one with `gpu-snapshot {name} "
+            "OPERAND`."
+        )
+    return kept[name]

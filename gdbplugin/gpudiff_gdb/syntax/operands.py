@@ -1,0 +1,119 @@
+"""Reads one operand into plain data: a "kind", a "label", and what that kind needs."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any, Callable, Dict, Iterator
+
+from ..errors import Error
+from .words import inside_parentheses, split_at, split_commas, top_level, unquote
+
+Operand = Dict[str, Any]
+# Evaluates an extent or a stride.
+Evaluator = Callable[[str], int]
+
+MAX_NESTING = 16
+FILE = re.compile(r"(.+?\.(?:npy|npz|safetensors|pt|csv|tsv|txt))(?::(?!:)(.*))?$", re.I | re.S)
+NAME = re.compile(r"[^\W\d]\w*$")
+_PREFIX = re.compile(r"(ref|snap|file|run):(?!:)(.*)$", re.S)
+_INTEGER = re.compile(r"([-+]?(?:0x[0-9a-f]+|[0-9]+))[ul]*$", re.I)
+_REAL = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?$|([-+]?(?:inf|nan))$", re.I)
+
+
+def walk(operand: Operand) -> Iterator[Operand]:
+    """The operand, and the arguments inside it."""
+    yield operand
+    for argument in operand.get("arguments", ()):
+        yield from walk(argument)
+
+
+def integers(text: str, evaluate: Evaluator) -> list[int]:
+    """Reads `N`, `R,C` or `(R, C)`."""
+    inside = inside_parentheses(text)
+    parts = split_commas(text if inside is None else inside)
+    if not all(parts) or not text:
+        raise Error(f"a number is missing in '{text}'. Write it as N or (ROWS, COLUMNS).")
+    return [evaluate(part) for part in parts]
+
+
+def absolute_path(path: str) -> str:
+    """The engine does not follow the debugger's `cd`."""
+    return os.path.join(os.getcwd(), os.path.expanduser(path))
+
+
+def parse_operand(word: str, evaluate: Evaluator, quoted: bool = True, depth: int = 0) -> Operand:
+    """`quoted` is false where a shell has already removed the quotes around a path."""
+    if depth > MAX_NESTING:
+        raise Error(f"calls nest deeper than {MAX_NESTING}. Combine some of them in the reference.")
+    plain = unquote(word) if quoted else word
+    prefix = _PREFIX.match(plain)
+    if prefix and prefix[1] == "file":
+        whole_is_path = os.path.exists(absolute_path(prefix[2]))
+    else:
+        whole_is_path = not prefix and bool(FILE.match(plain))
+    *head, last = [word] if whole_is_path else split_at(word, "@".__eq__)
+    if not head:
+        return _without_extent(word, evaluate, quoted, depth)
+    text = "@".join(head)
+    if not text.strip():
+        raise Error(f"'{word}' has nothing before the @. Write POINTER@COUNT, with no spaces.")
+    return {**_without_extent(text, evaluate, quoted, depth), "extent": integers(last.strip(), evaluate)}
+
+
+def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) -> Operand:
+    text = text.strip()
+    plain = unquote(text) if quoted else text
+    prefix = _PREFIX.match(plain)
+    if prefix and not prefix[2]:
+        raise Error(f"'{text}' needs a name or a path after the colon.")
+    if prefix and prefix[1] == "ref":
+        return _reference(text[4:] if text.startswith("ref:") else prefix[2], evaluate, depth)
+    if prefix and prefix[1] == "snap":
+        return {"kind": "snapshot", "label": plain, "name": prefix[2]}
+    if prefix and prefix[1] == "run":
+        return {"kind": "run", "label": plain, "path": absolute_path(prefix[2])}
+    file = FILE.match(prefix[2] if prefix else plain)
+    if file or prefix:
+        path = prefix[2] if prefix else plain
+        whole = not file or (bool(prefix) and os.path.exists(absolute_path(path)))
+        path, key = (path, None) if whole or not file else file.groups()
+        return {
+            "kind": "file",
+            "label": plain,
+            "path": absolute_path(path),
+            "key": key,
+            "by_magic": bool(prefix),
+        }
+    number = _number(text)
+    if number is not None:
+        return {"kind": "number", "label": text, "number": number}
+    return {"kind": "expression", "label": text}
+
+
+def _number(text: str) -> str | None:
+    whole, real = _INTEGER.match(text), _REAL.match(text)
+    if whole and len(text) < 100:
+        return str(int(whole[1], 16 if "x" in whole[1].lower() else 10))
+    if real:
+        return (real[1] or real[2]).lstrip("+").lower()
+    return {"true": "1", "false": "0"}.get(text)
+
+
+def _reference(text: str, evaluate: Evaluator, depth: int) -> Operand:
+    start = next((position for position in top_level(text) if text[position] == "("), len(text))
+    name, inside = text[:start], inside_parentheses(text[start:])
+    if not NAME.match(name) or (inside is None and start < len(text)):
+        raise Error(f"'ref:{text}' is neither ref:NAME nor ref:FUNC(OPERAND, ...). For a part, use --slice.")
+    if inside is None:
+        return {"kind": "ref", "label": f"ref:{name}", "name": name}
+    parts = split_commas(inside)
+    if not all(parts):
+        raise Error(f"an argument is missing in 'ref:{text}'.")
+    arguments = [parse_operand(part, evaluate, depth=depth + 1) for part in parts]
+    return {
+        "kind": "call",
+        "label": f"ref:{name}({'...' if parts else ''})",
+        "name": name,
+        "arguments": arguments,
+    }

@@ -1,0 +1,159 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from .options import Option, Usage
+
+DTYPES = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+)
+
+
+def tolerance(text: str, _: object = None) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = -1
+    if not 0 <= value < float("inf"):
+        raise ValueError("a finite number, 0 or more")
+    return value
+
+
+def count(text: str, _: object = None) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise ValueError("a whole number, 0 or more")
+    return int(text)
+
+
+def _integers(text: str, evaluate: Callable[[str], int]) -> list[int]:
+    from .operands import integers
+
+    return integers(text, evaluate)
+
+
+def path(text: str, _: object = None) -> str:
+    from .operands import absolute_path
+
+    return absolute_path(text)
+
+
+def _order(text: str, _: object) -> str:
+    if text.upper() not in ("C", "F"):
+        raise ValueError("C or F")
+    return text.upper()
+
+
+def _reading(prefix: str, side: str) -> tuple[Option, ...]:
+    return (
+        Option(f"--{prefix}dtype", f"Read the bytes of {side} as this dtype.", "T", choices=DTYPES),
+        Option(f"--{prefix}strides", f"The strides of {side}, in elements.", "S,...", _integers),
+        Option(f"--{prefix}order", f"Whether {side} is row-major or column-major.", "C|F", _order, "CF"),
+    )
+
+
+_JSON = Option("--json", "Print one line of JSON in place of the text.")
+_FORCE = Option("--force", "Replace a file that exists.")
+_VIEW = (
+    Option("--shape", "The shape of sides that have none.", "R,C", _integers),
+    Option("--slice", "Only this part, as in NumPy: 0:4,992:", "SLICE"),
+    Option("--no-sync", "Look at memory as it is, without waiting for queued GPU work."),
+    _JSON,
+)
+_ONE_ARRAY = (*_reading("", "the operand"), *_VIEW)
+COMPARING = (
+    Option("--rtol", "The tolerance relative to the expected value.", "X", tolerance),
+    Option("--atol", "The absolute tolerance.", "X", tolerance),
+    Option("--ulp", "Allow N steps of the coarser dtype, in place of both.", "N", count),
+    Option("--exact", "Allow no difference."),
+    Option("--nan-differs", "NaN on both sides is a mismatch too."),
+    *_reading("", "ACTUAL"),
+    *_reading("ref-", "EXPECTED"),
+    Option("--show", "List this many mismatches.", "N", count),
+    Option("--save", "Write all mismatches to a file.", "FILE.npz", path),
+    _FORCE,
+    *_VIEW,
+)
+
+_OPERANDS = """\
+Operands:
+  EXPR                  A pointer, array or container, in device or host memory.
+  EXPR@N, EXPR@(R,C)    The same with a count or a shape.
+  ref:NAME              An array of the reference; see gpu-reference.
+  ref:FUNC(OPERAND,...) What a function of the reference returns.
+  PATH.npy, PATH.csv    A file. Also PATH.npz:KEY, PATH.safetensors:KEY, PATH.pt:KEY.
+  file:PATH             Any file: a known format, or else raw bytes.
+  snap:NAME             A copy kept by gpu-snapshot.
+  NUMBER                The same value for every element."""
+
+COMPARE = Usage(
+    "gpu-compare",
+    "Compare two arrays and report where they differ.",
+    "ACTUAL EXPECTED",
+    2,
+    2,
+    COMPARING,
+    f"""{_OPERANDS}
+
+An element matches when |actual - expected| <= atol + rtol * |expected|.
+Afterwards $gpu_mismatches holds the count, and $gpu_first the first flat index or -1.
+
+Examples:
+  gpu-compare d_out ref:out
+  gpu-compare d_c@(M,N) ref:matmul(d_a@(M,K), d_b@(K,N)) --rtol 1e-4""",
+)
+SHELL_COMPARE = COMPARE._replace(
+    name="gpudiff compare",
+    details="Each side is a file, ref:NAME or a number.\nExit status: 0 a match, 1 a mismatch, 2 an error.",
+)
+DUMP = Usage(
+    "gpu-dump",
+    "Write arrays to a file.",
+    "[NAME=]OPERAND... FILE",
+    2,
+    None,
+    (*_ONE_ARRAY, _FORCE),
+    """FILE ends in .npy, .npz, .safetensors, .csv, .png or .bin. It is written whole or not at all.
+`help gpu-compare` lists the operands.
+
+Examples:
+  gpu-dump d_out@(M,N) out.npy
+  gpu-dump a=d_a@n b=d_b@n inputs.npz""",
+)
+PRINT = Usage(
+    "gpu-print",
+    "Show the corners of an array, and its statistics.",
+    "OPERAND",
+    1,
+    1,
+    _ONE_ARRAY,
+    "`help gpu-compare` lists the operands.\n\nExample:\n  gpu-print d_out@(M,N) --slice 0:4,992:",
+)
+SNAPSHOT = Usage(
+    "gpu-snapshot",
+    "Keep a copy of an array as snap:NAME, until the debugger ends.",
+    "NAME OPERAND",
+    2,
+    2,
+    _ONE_ARRAY,
+    "Example:\n  gpu-snapshot before d_state@n\n  continue\n  gpu-compare d_state snap:before",
+)
+REFERENCE = Usage(
+    "gpu-reference",
+    "Start a Python script as the reference, or list what the reference publishes.",
+    "[FILE.py [ARGS]]",
+    0,
+    None,
+    (
+        Option("--python", "The interpreter. Otherwise the active environment's, or gpudiff's own.", "PATH"),
+        Option("--connect", "Use a reference that is already running, by name or socket.", "NAME"),
+    ),
+    "The script's top-level arrays and functions become ref:NAME. Run the command again to reload it.",
+    passes_on=True,
+)
+STATUS = Usage(
+    "gpu-status", "Show what gpudiff can do here, and why anything is missing.", "", 0, 0, (_JSON,)
+)
+BUFFERS = Usage("gpu-buffers", "List the program's live CUDA allocations.", "", 0, 0, (_JSON,))

@@ -1,0 +1,46 @@
+"""What kind of screen the output goes to."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import time
+
+import gdb
+
+
+@functools.lru_cache(maxsize=None)
+def is_interactive() -> bool:
+    """False in batch, under MI and DAP, and when redirected. gdb has no way to ask, but its arguments tell."""
+    with open("/proc/self/cmdline", errors="replace") as file:
+        arguments = re.split(r"\0--?args\0", file.read())[0].replace("\0", " ")
+    return os.isatty(1) and not re.search(r" --?(batch|i(nterpreter)?[= ](mi|dap))", arguments)
+
+
+class Progress:
+    """A line that appears after a second of work, and is erased at the end."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._fraction: float | None = None
+        self._width = 0
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def show(self, fraction: float | None = None, doing: str = "working") -> None:
+        self._fraction = self._fraction if fraction is None else fraction
+        seconds = time.monotonic() - self._started
+        if seconds > 1 and is_interactive():
+            done = "" if self._fraction is None else f"{self._fraction:.0%}, "
+            self._draw(f"gpudiff: {doing}, {done}{seconds:.0f} s (Ctrl-C stops)")
+
+    def _draw(self, line: str) -> None:
+        gdb.write(f"\r{line:<{self._width}}\r")
+        gdb.flush()
+        self._width = len(line)
+
+    def __exit__(self, *_: object) -> None:
+        if self._width:
+            self._draw("")

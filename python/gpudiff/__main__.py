@@ -1,0 +1,5 @@
+import sys
+
+from gpudiff.cli import main
+
+sys.exit(main())

@@ -1,0 +1,92 @@
+"""Comparisons in this process, with no debugger."""
+
+import numbers
+import operator
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from gpudiff import _core, jobs
+from gpudiff.errors import Error
+from gpudiff.report import Report
+from gpudiff.sources import Spec
+
+
+def compare(
+    actual: object,
+    expected: object,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    ulp: int | None = None,
+    exact: bool = False,
+    nan_differs: bool = False,
+    dtype: str | None = None,
+    ref_dtype: str | None = None,
+    shape: Sequence[int] | None = None,
+    slice: str | None = None,
+    show: int = 10,
+    save: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    sync: bool = True,
+    timeout: float = 30,
+) -> Report:
+    """Compares two arrays where they are, and gives the report that `gpu-compare` would.
+
+    A side is an array of any library, a number, a path, or an operand such as "ref:c" or "w.npz:bias".
+    The keywords are the options of `gpu-compare`.
+    """
+    options = {
+        "rtol": _tolerance("rtol", rtol),
+        "atol": _tolerance("atol", atol),
+        "ulp": None if ulp is None else _count("ulp", ulp),
+        "exact": bool(exact),
+        "nan_differs": bool(nan_differs),
+        "shape": None if shape is None else [operator.index(extent) for extent in shape],
+        "slice": slice,
+        "show": _count("show", show),
+        "save": None if save is None else os.fspath(save),
+        "force": force,
+        "no_sync": not sync,
+        "timeout": timeout,
+    }
+    operands = [
+        _spec(actual, "actual") | {"as_dtype": dtype},
+        _spec(expected, "expected") | {"as_dtype": ref_dtype},
+    ]
+    # Running any Python in the hook lets Ctrl-C through.
+    result = _core.with_progress(
+        lambda _: None, lambda: jobs.compare({"operands": operands, "options": options})
+    )
+    return Report(result["text"], result["json"])
+
+
+def assert_close(actual: object, expected: object, **options: Any) -> None:
+    """Raises AssertionError, with the report, unless every element matches. Takes compare()'s keywords."""
+    __tracebackhide__ = True
+    report = compare(actual, expected, **options)
+    if not report.match:
+        raise AssertionError(f"\n{report}")
+
+
+def _tolerance(name: str, value: float | None) -> float | None:
+    if value is not None and not 0 <= value < float("inf"):
+        raise Error(f"{name} must be a finite number, 0 or more; got {value}.")
+    return None if value is None else float(value)
+
+
+def _count(name: str, value: int) -> int:
+    if not 0 <= operator.index(value) < 2**63:
+        raise Error(f"{name} must be 0 or more, and less than 2**63; got {value}.")
+    return operator.index(value)
+
+
+def _spec(value: object, label: str) -> Spec:
+    if isinstance(value, str | os.PathLike):
+        from gpudiff.shell_operands import shell_operand
+
+        return shell_operand(os.fspath(value))
+    if isinstance(value, numbers.Real):
+        text = str(int(value)) if isinstance(value, numbers.Integral) else repr(float(value))
+        return {"kind": "number", "label": text, "number": text}
+    return {"kind": "array", "label": label, "value": value}

@@ -1,0 +1,1 @@
+"""A reference: a process that publishes arrays and functions for comparisons elsewhere."""

@@ -1,0 +1,130 @@
+"""gpudiff.publish and gpudiff.serve."""
+
+import atexit
+import contextlib
+import itertools
+import json
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from gpudiff import _core, arrays
+from gpudiff.errors import Error
+from gpudiff.reference.client import default_path
+
+
+class Reference:
+    """This process's published names. The native publisher serves arrays; threads here run functions."""
+
+    def __init__(self, path: str) -> None:
+        if _core.is_live(path):
+            raise Error(
+                f"another reference is already running at {path}. "
+                "End it, or give this one another name in GPUDIFF_REFERENCE."
+            )
+        self.path = path
+        self.pid = os.getpid()
+        self.names: set[str] = set()
+        self._publisher = _core.Publisher(path)
+        self._functions: dict[str, Callable[..., object]] = {}
+        self._owners: dict[int, object] = {}
+        self._tickets = itertools.count()
+        threading.Thread(target=self._attend, name="gpudiff", daemon=True).start()
+        atexit.register(self._remove_socket)
+
+    def publish(self, name: str, value: object) -> None:
+        if callable(value) and not arrays.is_array(value):
+            self._functions[name] = value
+            self._publisher.publish_function(name)
+        else:
+            self._publish_array(name, value, once=False)
+            self._functions.pop(name, None)
+        self.names.add(name)
+
+    def _publish_array(self, name: str, value: object, once: bool) -> None:
+        array = arrays.describe(value)
+        ticket = next(self._tickets)
+        self._owners[ticket] = array.owner
+        self._publisher.publish(name, json.dumps(array.description), array.on_device, ticket, once)
+
+    def _attend(self) -> None:
+        while os.read(self._publisher.bell, 8):
+            requests, retired = self._publisher.collect()
+            for ticket in retired:
+                del self._owners[ticket]
+            for request in requests:
+                # A thread each, so that a function that hangs holds up no other.
+                threading.Thread(
+                    target=self._answer, args=(request,), name="gpudiff-call", daemon=True
+                ).start()
+
+    def _answer(self, message: _core.Message) -> None:
+        try:
+            reply = self._call(json.loads(message.head), message)
+        except Error as error:
+            reply = {"error": str(error)}
+        except Exception as error:
+            reply = {"error": f"the reference could not make the call: {type(error).__name__}: {error}"}
+        self._publisher.reply(message, json.dumps(reply))
+
+    def _call(self, request: dict[str, Any], message: _core.Message) -> dict[str, Any]:
+        from gpudiff.reference import calls
+
+        if request["op"] != "call":
+            raise Error(f"unknown request {request['op']!r}")
+        data = calls.map_arguments(request["window"]) if "window" in request else bytearray(message.payload)
+        if data is None:
+            return {"unreachable": True}
+        name = request["name"]
+        result = calls.run(name, self._functions[name], request["arguments"], data)
+        label = f"{name}() {next(self._tickets)}"
+        self._publish_array(label, result, once=True)
+        return {"result": label}
+
+    def _remove_socket(self) -> None:
+        if os.getpid() == self.pid:
+            with contextlib.suppress(OSError):
+                os.unlink(self.path)
+
+
+_lock = threading.Lock()
+_reference: Reference | None = None
+# Runs when a script starts to wait in serve().
+on_serve: Callable[[], None] | None = None
+
+
+def current() -> Reference:
+    global _reference
+    with _lock:
+        if _reference is None or _reference.pid != os.getpid():
+            _reference = Reference(default_path())
+        return _reference
+
+
+def publish(**values: object) -> None:
+    """Offers arrays as `ref:NAME` and functions as `ref:NAME(...)`, and returns at once.
+
+    An array's live memory is shared, not a copy. Publishing a name again replaces it.
+    """
+    for name, value in values.items():
+        try:
+            current().publish(name, value)
+        except Error as error:
+            raise Error(f"cannot publish {name}: {error}") from None
+
+
+def serve(**values: object) -> None:
+    """Publishes, then waits until Ctrl-C."""
+    publish(**values)
+    reference = current()
+    if on_serve:
+        on_serve()
+    else:
+        print(
+            f"gpudiff: serving {', '.join(sorted(reference.names)) or 'nothing'}; Ctrl-C ends it", flush=True
+        )
+    with contextlib.suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(3600)

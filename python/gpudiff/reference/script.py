@@ -1,0 +1,50 @@
+"""Runs a script for `gpu-reference`, and publishes its top-level arrays and functions."""
+
+import inspect
+import os
+import sys
+import traceback
+import types
+from collections.abc import Callable
+
+from gpudiff import arrays
+from gpudiff.errors import Error
+from gpudiff.reference import publishing
+
+
+def _is_worth_publishing(name: str, value: object) -> bool:
+    if name.startswith("_") or inspect.isclass(value):
+        return False
+    return arrays.is_array(value) or (
+        callable(value) and not str(getattr(value, "__module__", "")).startswith(("gpudiff", "typing"))
+    )
+
+
+def main(arguments: list[str], ready: Callable[[], None]) -> None:
+    path = arguments[0]
+    script = types.ModuleType("__main__")
+    script.__file__ = path
+    reference = publishing.current()
+
+    def publish_top_level() -> None:
+        for name, value in list(vars(script).items()):
+            if name not in reference.names and _is_worth_publishing(name, value):
+                try:
+                    reference.publish(name, value)
+                except Error as error:
+                    print(f"{name} is not published: {error}")
+        ready()
+
+    publishing.on_serve = publish_top_level
+    sys.modules["__main__"], sys.argv = script, arguments
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    try:
+        with open(path, "rb") as file:
+            exec(compile(file.read(), path, "exec", dont_inherit=True), vars(script))
+    except SystemExit as exit:
+        if exit.code:
+            raise
+    except Exception as error:
+        traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+        sys.exit(1)
+    publishing.serve()

@@ -1,0 +1,38 @@
+"""The result of a comparison, as Python sees it."""
+
+import json
+from typing import Any
+
+
+class Report:
+    """Has the keys of the JSON report as attributes. Prints as the text report, and is true on a match."""
+
+    match: bool
+    count: int
+    mismatches: int
+    shape: list[int]
+    first: list[dict[str, Any]]
+    worst: dict[str, Any] | None
+    findings: list[dict[str, Any]]
+    routes: dict[str, str]
+    warnings: list[str]
+    notes: list[str]
+    both_nan: int
+    largest: dict[str, float]
+    dtypes: dict[str, str]
+    rule: dict[str, Any] | None
+    processor: str
+
+    def __init__(self, text: str, json_line: str) -> None:
+        self._text = text
+        self._json = json_line
+        vars(self).update(json.loads(json_line))
+
+    def to_json(self) -> str:
+        return self._json
+
+    def __bool__(self) -> bool:
+        return self.match
+
+    def __repr__(self) -> str:
+        return self._text
