@@ -32,6 +32,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(native)
+add_subdirectory(examples)
 
 if(GPUDIFF_TESTS)
   add_subdirectory(tests/native)

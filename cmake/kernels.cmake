@@ -1,11 +1,12 @@
 # Compiles the kernels into one image that the driver loads. Nothing links to the CUDA runtime.
 
 # Machine code runs on later GPUs of the same major version, and PTX covers those still to come.
-set(GPUDIFF_ARCHITECTURES "75;80;90;100;120" CACHE STRING "GPU architectures to build machine code for")
+set(GPUDIFF_ARCHITECTURES "75,80,90,100,120" CACHE STRING "GPU architectures to build machine code for")
 
 function(add_kernel_image source image)
   execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE supported)
-  foreach(architecture IN LISTS GPUDIFF_ARCHITECTURES)
+  string(REPLACE "," ";" wanted "${GPUDIFF_ARCHITECTURES}")
+  foreach(architecture IN LISTS wanted)
     if(supported MATCHES "sm_${architecture}\n")
       list(APPEND targets -gencode=arch=compute_${architecture},code=sm_${architecture})
       list(APPEND built ${architecture})

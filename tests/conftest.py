@@ -1,4 +1,5 @@
 import functools
+import os
 import shutil
 import tempfile
 
@@ -77,4 +78,5 @@ def good(tmp_path_factory):
 @pytest.fixture(scope="session")
 def double():
     """The environment in which the engine and references load the driver double too."""
-    return {"LD_LIBRARY_PATH": str(tools.driver_double())}
+    search = [str(tools.driver_double()), os.environ.get("LD_LIBRARY_PATH")]
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, search))}

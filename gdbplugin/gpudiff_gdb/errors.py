@@ -7,3 +7,7 @@ class Error(Exception):
 
 class PeerLost(Error):
     """Another process ended, or did not answer in time."""
+
+
+class NoAnswer(PeerLost):
+    """The helper cannot run at this stop. Routes that do without it may still work."""

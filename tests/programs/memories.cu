@@ -18,7 +18,7 @@ constexpr size_t kBytes = kCount * sizeof(float);
 struct Buffers {
   float *plain, *pitched, *interior, *pool, *vmm, *managed, *pinned;
 };
-Buffers all;
+Buffers buffers;
 size_t pitch;
 float *h_heap, *h_stack, *d_freed, *d_freed_pool, *d_other_context, *d_progress;
 float h_global[kCount];
@@ -69,14 +69,14 @@ float* map_virtual_memory() {
 }
 
 void allocate_all() {
-  CHECK(cudaMalloc(&all.plain, kBytes));
-  CHECK(cudaMallocPitch(&all.pitched, &pitch, 32 * sizeof(float), 32));
-  CHECK(cudaMalloc(&all.interior, 8 << 20));
-  all.interior += 300'001;
-  CHECK(cudaMallocAsync(&all.pool, kBytes, nullptr));
-  all.vmm = map_virtual_memory();
-  CHECK(cudaMallocManaged(&all.managed, kBytes));
-  CHECK(cudaMallocHost(&all.pinned, kBytes));
+  CHECK(cudaMalloc(&buffers.plain, kBytes));
+  CHECK(cudaMallocPitch(&buffers.pitched, &pitch, 32 * sizeof(float), 32));
+  CHECK(cudaMalloc(&buffers.interior, 8 << 20));
+  buffers.interior += 300'001;
+  CHECK(cudaMallocAsync(&buffers.pool, kBytes, nullptr));
+  buffers.vmm = map_virtual_memory();
+  CHECK(cudaMallocManaged(&buffers.managed, kBytes));
+  CHECK(cudaMallocHost(&buffers.pinned, kBytes));
   CHECK(cudaMalloc(&d_progress, kBytes));
   CHECK(cudaMemset(d_progress, 0, kBytes));
   CHECK(cudaMalloc(&d_freed, kBytes));
@@ -92,11 +92,12 @@ void fill_all(long long cycles) {
   float* source;
   CHECK(cudaGetSymbolAddress(reinterpret_cast<void**>(&source), device_array));
   CHECK(cudaDeviceSynchronize());
-  for (float* buffer : {all.plain, all.pitched, all.interior, all.pool, all.vmm, all.managed, all.pinned}) {
+  for (float* buffer : {buffers.plain, buffers.pitched, buffers.interior, buffers.pool, buffers.vmm,
+                        buffers.managed, buffers.pinned}) {
     cudaStream_t stream;
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     write_late<<<1, kCount, 0, stream>>>(buffer, source, 32,
-                                         buffer == all.pitched ? pitch / sizeof(float) : 32, cycles);
+                                         buffer == buffers.pitched ? pitch / sizeof(float) : 32, cycles);
   }
 }
 
@@ -153,7 +154,7 @@ int main(int, char** argv) {
   if (mode != "in_flight") CHECK(cudaDeviceSynchronize());
 
   if (mode == "kernel" || mode == "fault" || mode == "assert") {
-    inside<<<1, 1>>>(all, d_progress, mode == "fault" ? reinterpret_cast<float*>(16) : d_progress + 8,
+    inside<<<1, 1>>>(buffers, d_progress, mode == "fault" ? reinterpret_cast<float*>(16) : d_progress + 8,
                      mode != "assert");
   } else if (mode == "callback") {
     CHECK(cudaLaunchHostFunc(
@@ -186,7 +187,8 @@ int main(int, char** argv) {
     REQUIRE(status != cudaSuccess);
     _exit(finish());
   }
-  for (const float* buffer : {all.plain, all.interior, all.pool, all.vmm, all.managed, all.pinned}) {
+  for (const float* buffer :
+       {buffers.plain, buffers.interior, buffers.pool, buffers.vmm, buffers.managed, buffers.pinned}) {
     CHECK(cudaMemcpy(stack, buffer, kBytes, cudaMemcpyDefault));
     REQUIRE(std::equal(heap.begin(), heap.end(), stack));
   }

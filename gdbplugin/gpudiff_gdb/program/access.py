@@ -10,7 +10,7 @@ import gdb
 from .. import bridge, settings
 from ..bridge import Head
 from ..buffer import Buffer
-from ..errors import Error, PeerLost
+from ..errors import Error, NoAnswer, PeerLost
 from . import cuda_gdb, helper, reading, shadows, threads
 from .process import Process
 from .table import Row
@@ -186,7 +186,7 @@ class Access:
             if reason is None:
                 try:
                     return self._describe_after_wait(addresses)
-                except helper.NoAnswer as error:
+                except NoAnswer as error:
                     reason = self._blocked = str(error)
                 except PeerLost:
                     raise

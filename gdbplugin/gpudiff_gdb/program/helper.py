@@ -8,7 +8,7 @@ import gdb
 
 from .. import bridge
 from ..bridge import Head
-from ..errors import PeerLost
+from ..errors import NoAnswer
 from ..terminal import Progress
 from . import events, threads
 from .parking import Parked
@@ -20,10 +20,6 @@ _FIRST_WAIT_MS = 20
 _LATER_WAIT_MS = 250
 
 _link: tuple[object, bridge.Connection] | None = None
-
-
-class NoAnswer(PeerLost):
-    """The helper's thread is blocked."""
 
 
 def runs_by_itself() -> bool:

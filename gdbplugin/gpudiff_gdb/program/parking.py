@@ -13,7 +13,7 @@ import signal
 
 import gdb
 
-from ..errors import PeerLost
+from ..errors import NoAnswer, PeerLost
 from ..scopes import Undo, keep_selection, run
 from . import cuda_gdb, events, ptrace, threads
 
@@ -88,7 +88,7 @@ class Parked(Undo):
                 return int(gdb.parse_and_eval(f"((unsigned long (*)()) {function:#x})({listed})"))
             except gdb.error as error:
                 self._recover(str(error))
-                raise PeerLost(f"the call into the program failed: {error}") from None
+                raise NoAnswer(f"the debugger could not call into the program: {error}") from None
 
     def _recover(self, fault: str) -> None:
         on_device = cuda_gdb.has_device_focus()

@@ -1,0 +1,1 @@
+"""Measures gpudiff beside its peers and limits, in one run. See docs/performance.md."""

@@ -1,0 +1,157 @@
+"""The commands, from Enter to report, under real debuggers."""
+
+import contextlib
+import io
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.rows import GIB, Row, Timing, at_most_more, failing, measure, under, within
+from gpudiff.initfiles import loader
+from support import tools
+from support.debugger import debug
+
+HERE = Path(__file__).parent
+COMPARE = "gpu-compare d_actual@n d_expected@n"
+FOUND = "MISMATCH  1,000 of"
+
+
+def _debuggers() -> dict[str, str]:
+    return {name: path for name in ("gdb", "cuda-gdb") if (path := tools.find_debugger(name))}
+
+
+def _quietly(debugger: str, program: Path, commands: Sequence[str], **options: Any) -> str:
+    with contextlib.redirect_stdout(io.StringIO()):
+        return str(debug(debugger, program, [f"source {HERE}/timed.gdb", *commands], **options).text)
+
+
+class Session:
+    def __init__(self, debugger: str, commands: Sequence[str]) -> None:
+        self._text = _quietly(
+            debugger, tools.cuda_program(HERE / "program.cu"), commands, arguments=["stop"], timeout=300
+        )
+        self._timed = {
+            row["label"]: row for row in map(json.loads, re.findall("^TIMED (.*)", self._text, re.M))
+        }
+
+    def timing(self, label: str, expected_output: str = "", per: int = 1) -> Timing:
+        assert label in self._timed and expected_output in self._timed[label]["output"], self._text
+        return Timing.of([sample / per for sample in self._timed[label]["samples"]])
+
+
+def _context_creation() -> Timing:
+    script = (
+        "import ctypes as c, time; t = time.perf_counter(); d = c.CDLL('libcuda.so.1'); d.cuInit(0); "
+        "assert not d.cuDevicePrimaryCtxRetain(c.byref(c.c_void_p()), 0); print((time.perf_counter() - t) "
+        "* 1000)"
+    )
+    return Timing.of([float(tools.run(sys.executable, "-c", script)) for _ in range(4)])
+
+
+def _commands(name: str, directory: str) -> list[str]:
+    restart = "python import gpudiff_gdb.engine; gpudiff_gdb.engine.stop()"
+    commands = [
+        "break stop_here",
+        "run",
+        *(line for i in range(3) for line in (restart, f"timed cold{i} 1 {COMPARE}")),
+        f"timed warm 22 {COMPARE}",
+        "timed staged 6 gpu-compare d_pooled@n d_expected@n",
+        "timed host 6 gpu-compare d_actual@n h_expected@n",
+        f"timed dump 4 gpu-dump --force d_expected@n {directory}/expected.npy",
+        f"timed file 6 gpu-compare d_actual@n {directory}/expected.npy",
+        "timed copy 1 call (int) cudaMemcpy(h_spare, d_actual, 4 * n, 2)",
+        f"timed write 1 dump binary memory {directory}/actual.bin h_spare h_spare+n",
+        "delete",
+    ]
+    if name == "cuda-gdb":
+        read = "python gdb.cuda.read_global_memory(int(gdb.parse_and_eval('d_actual')), 1 << 26)"
+        commands += ["break stop_inside", "continue", f"timed kernel 22 {COMPARE}", f"timed read 2 {read}"]
+    return commands
+
+
+def gpu_rows(facts: list[str]) -> Iterator[Row]:
+    import torch
+
+    torch.cuda.empty_cache()
+    device, pinned = (
+        torch.empty(GIB, dtype=torch.uint8, device="cuda"),
+        torch.empty(GIB, dtype=torch.uint8, pin_memory=True),
+    )
+    bus = measure(lambda: device.copy_(pinned), 5)
+    context = _context_creation()
+    with tempfile.TemporaryDirectory() as directory:
+        sessions = {name: Session(path, _commands(name, directory)) for name, path in _debuggers().items()}
+        expected, actual = (
+            np.load(f"{directory}/expected.npy"),
+            np.fromfile(f"{directory}/actual.bin", np.float32),
+        )
+        numpy = measure(failing(lambda: np.testing.assert_allclose(actual, expected, 1.3e-6, 1e-5)), 0)
+        with open(f"{directory}/expected.npy", "rb", buffering=0) as file:
+            reading = measure(lambda: (file.seek(0), file.readinto(actual.data)), 3)
+        saving = measure(lambda: np.save(f"{directory}/saved.npy", expected), 3)
+
+    for name, session in sessions.items():
+        by_hand = Timing.of([session.timing("copy").median + session.timing("write").median + numpy.median])
+        warm = session.timing("warm", FOUND)
+        yield under(
+            f"`gpu-compare` at a host stop, {name}",
+            warm,
+            10 if name == "gdb" else 20,
+            "`cudaMemcpy`, `dump binary memory`, NumPy",
+            by_hand,
+        )
+        if name == "cuda-gdb":
+            reads = Timing.of([session.timing("read").median * 2 * GIB / (1 << 26)])
+            yield under(
+                "`gpu-compare` inside a kernel",
+                session.timing("kernel", FOUND),
+                10,
+                "`read_global_memory`, scaled from 64 MiB",
+                reads,
+            )
+        yield within(f"`staged` route, {name}", session.timing("staged", FOUND), 3, "`ipc`", warm)
+
+    session = list(sessions.values())[-1]
+    cold = Timing.of([0, *(session.timing(f"cold{i}", FOUND).median for i in range(3))])
+    yield within("device against a host array", session.timing("host", FOUND), 2, "pinned copy", bus)
+    yield within(
+        "device against a cached file",
+        session.timing("file", FOUND),
+        2,
+        "reading the file",
+        max(reading, bus),
+    )
+    yield within("`gpu-dump`", session.timing("dump", "Wrote"), 1.3, "`numpy.save`", saving)
+    yield at_most_more("first `gpu-compare`, engine cold", cold, 300, "creating a CUDA context", context)
+
+    for name, path in _debuggers().items():
+        texts = [
+            _quietly(
+                path,
+                tools.cuda_program(HERE / "program.cu"),
+                [f"set gpu-compare preload {state}", "run"],
+                arguments=["churn"],
+            )
+            for state in ("on", "off")
+        ]
+        loaded, bare = (
+            Timing.of([float(number) for number in re.findall(r"^TIME (.*)", text, re.M)]) for text in texts
+        )
+        yield within(f"300 allocations and 3,000 launches, {name}", loaded, 1.02, "without the helper", bare)
+
+
+def cpu_rows(facts: list[str]) -> Iterator[Row]:
+    for name, path in _debuggers().items():
+        start = [path, "-nx", "-batch", "-ex", "python pass"]
+        loaded, bare = (
+            measure(lambda words=words: subprocess.run(words, check=True), 9)
+            for words in ([*start, "-x", str(loader())], start)
+        )  # type: ignore[misc]
+        yield at_most_more(f"starting {name} with the plugin", loaded, 30, "without it", bare)

@@ -1,0 +1,154 @@
+"""The comparison itself, on the GPU and on the CPU, with no debugger."""
+
+import ctypes
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import gpudiff
+from benchmarks.rows import GIB, MISMATCHES, Row, Timing, failing, measure, within
+from gpudiff import _core, arrays
+
+
+def bare_pass(actual: object, expected: object, mismatches: int) -> Timing:
+    """Up to the count, the first ten and the worst: what `--no-findings` does once it has its operands."""
+    described = [arrays.describe(side) for side in (actual, expected)]
+    operands = [_core.Operand.local(json.dumps(side.description), side.on_device, True) for side in described]
+
+    def run() -> None:
+        report = _core.compare(operands[0], operands[1], '{"no_findings": true}', None)
+        assert report.mismatches == mismatches, report.mismatches
+
+    return measure(run)
+
+
+def whole_report(actual: object, expected: object, mismatches: int = MISMATCHES) -> Timing:
+    def run() -> None:
+        assert gpudiff.compare(actual, expected).mismatches == mismatches
+
+    return measure(run)
+
+
+def _places(count: int) -> Any:
+    return np.random.default_rng(0).choice(count, MISMATCHES, replace=False)
+
+
+def gpu_rows(facts: list[str]) -> Iterator[Row]:
+    import cupy
+    import torch
+
+    def pair(dtype: Any, size: int = GIB) -> tuple[Any, Any]:
+        expected = torch.empty(size // dtype.itemsize, dtype=dtype, device="cuda")
+        expected.normal_() if dtype.is_floating_point else expected.random_(100)
+        actual = expected.clone()
+        actual[_places(len(actual))] += 1
+        return actual, expected
+
+    def synchronized(work: Any) -> Timing:
+        return measure(lambda: (work(), torch.cuda.synchronize()))
+
+    def copy(size: int) -> Timing:
+        source, destination = torch.empty((2, size), dtype=torch.uint8, device="cuda")
+        source.random_()
+        return synchronized(lambda: destination.copy_(source))
+
+    def scratch_of(actual: Any, expected: Any) -> int:
+        _core.drop_kept_resources()
+        torch.cuda.synchronize()
+        before = torch.cuda.mem_get_info()[0]
+        gpudiff.compare(actual, expected)
+        return int(before - torch.cuda.mem_get_info()[0]) >> 20
+
+    a, e = pair(torch.float32)
+    scratch = scratch_of(a, e)
+    plain, floor = bare_pass(a, e, MISMATCHES), copy(GIB)
+    yield within("GPU pass, float32", plain, 1.1, "device-to-device copy", floor)
+    for dtype in (torch.float16, torch.bfloat16, torch.float64, torch.int8):
+        yield within(
+            f"GPU pass, {str(dtype)[6:]}",
+            bare_pass(*pair(dtype), MISMATCHES),
+            1.25,
+            "device-to-device copy",
+            floor,
+        )
+    yield within(
+        "GPU pass, bfloat16 against float32",
+        bare_pass(a.bfloat16(), e, MISMATCHES),
+        1.25,
+        "a copy of as many bytes",
+        copy(GIB * 3 // 4),
+    )
+
+    side = 1 << 14
+    unaligned = torch.cat([a[:1], a])[1:]
+    pitched = torch.nn.functional.pad(a.view(side, side), (0, 128))[:, :side]
+    transposed = e.view(side, side).T.contiguous().T
+    yield within("every element differs", bare_pass(e + 1, e, len(e)), 1.5, "the plain pass", plain)
+    yield within("unaligned", bare_pass(unaligned, e, MISMATCHES), 1.5, "the plain pass", plain)
+    yield within("pitched", bare_pass(pitched, e.view(side, side), MISMATCHES), 1.5, "the plain pass", plain)
+    yield within(
+        "one side transposed",
+        bare_pass(a.view(side, side), transposed, MISMATCHES),
+        2.5,
+        "the plain pass",
+        plain,
+    )
+
+    report = whole_report(a, e)
+    x, y = cupy.asarray(a), cupy.asarray(e)
+    yield within(
+        "`gpudiff.compare` with findings",
+        report,
+        1 / 3,
+        "`torch.testing.assert_close`",
+        synchronized(failing(lambda: torch.testing.assert_close(a, e))),
+    )
+    yield within(
+        "`gpudiff.compare` with findings",
+        report,
+        1,
+        "CuPy's `isclose` with `where`",
+        synchronized(lambda: cupy.where(~cupy.isclose(x, y))),
+    )
+    edge = e.clone().view(side, side)
+    edge[:, -8:] = 0
+    noisy = e.bfloat16().float()
+    for name, wrong in {
+        "scattered": a,
+        "an unwritten edge": edge.view(-1),
+        "scaled": e * 2,
+        "shifted": e.roll(1),
+        "permuted": e.flip(0),
+        "rounding": noisy,
+    }.items():
+        sides = wrong.view(side, side), e.view(side, side)
+        yield within(
+            f"whole report, {name}",
+            whole_report(*sides, gpudiff.compare(*sides).mismatches),
+            5,
+            "the plain pass",
+            plain,
+        )
+
+    large = pair(torch.float32, 10 * GIB)
+    facts.append(
+        f"Device scratch, kernels included: {scratch} MiB for 1 GiB a side, {scratch_of(*large)} MiB for 10 "
+        "GiB."
+    )
+    yield within("ten times the data", bare_pass(*large, MISMATCHES), 11, "the plain pass", plain)
+
+
+def cpu_rows(facts: list[str]) -> Iterator[Row]:
+    expected = np.random.default_rng(0).standard_normal(GIB // 4, np.float32)
+    actual = expected.copy()
+    memcmp = ctypes.CDLL(None).memcmp
+    memcmp.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]
+    floor = measure(lambda: memcmp(actual.ctypes.data, expected.ctypes.data, GIB), 5)
+    actual[_places(len(actual))] += 1
+    yield within("CPU pass", bare_pass(actual, expected, MISMATCHES), 1.5, "`memcmp` of equal buffers", floor)
+    numpy = measure(failing(lambda: np.testing.assert_allclose(actual, expected, 1.3e-6, 1e-5)), 0)
+    yield within(
+        "CPU, whole report", whole_report(actual, expected), 0.1, "`numpy.testing.assert_allclose`", numpy
+    )

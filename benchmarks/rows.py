@@ -1,0 +1,85 @@
+"""A row of the table, and how things are timed."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+GIB = 1 << 30
+MISMATCHES = 1000
+
+
+class Timing(NamedTuple):
+    """In milliseconds."""
+
+    median: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(samples: Sequence[float]) -> "Timing":
+        """The first sample is the warm-up."""
+        kept = samples[1:] or samples
+        return Timing(statistics.median(kept), min(kept), max(kept))
+
+    def __str__(self) -> str:
+        digits = 0 if self.median >= 100 else 1 if self.median >= 10 else 2
+        return "{:,.{d}f} ({:,.{d}f}-{:,.{d}f})".format(*self, d=digits)
+
+
+class Row(NamedTuple):
+    work: str
+    ours: Timing
+    beside: str
+    peer: Timing
+    target: str
+    limit: float  # What the target allows us, in milliseconds.
+
+    @property
+    def holds(self) -> bool:
+        return self.ours.median <= self.limit
+
+
+def within(work: str, ours: Timing, factor: float, beside: str, peer: Timing) -> Row:
+    target = f"{factor:g}x" if factor >= 1 else f"{1 / factor:g}x as fast"
+    return Row(work, ours, beside, peer, target, factor * peer.median)
+
+
+def at_most_more(work: str, ours: Timing, extra: float, beside: str, peer: Timing) -> Row:
+    return Row(work, ours, beside, peer, f"{extra:.3g} ms more", peer.median + extra)
+
+
+def under(work: str, ours: Timing, limit: float, beside: str, peer: Timing) -> Row:
+    return Row(work, ours, beside, peer, f"{limit:g} ms", limit)
+
+
+def measure(work: Callable[[], object], repeats: int = 21) -> Timing:
+    """By the wall clock, so `work` must wait for the GPU itself."""
+    samples = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        work()
+        samples.append((time.perf_counter() - start) * 1000)
+    return Timing.of(samples)
+
+
+def failing(check: Callable[[], object]) -> Callable[[], None]:
+    """A peer's assertion, which must find the mismatches."""
+
+    def run() -> None:
+        try:
+            check()
+        except AssertionError:
+            return
+        raise RuntimeError("the peer found no mismatch")
+
+    return run
+
+
+def markdown(rows: Sequence[Row]) -> str:
+    lines = ["| Work | ms | Measured beside | ms | Target | Holds |", "|---|---|---|---|---|---|"]
+    lines += [
+        f"| {r.work} | {r.ours} | {r.beside} | {r.peer} | {r.target} | {'yes' if r.holds else '**no**'} |"
+        for r in rows
+    ]
+    return "\n".join(lines)
