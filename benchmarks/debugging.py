@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import re
 import subprocess
@@ -37,13 +38,12 @@ class Session:
         self._text = _quietly(
             debugger, tools.cuda_program(HERE / "program.cu"), commands, arguments=["stop"], timeout=300
         )
-        self._timed = {
-            row["label"]: row for row in map(json.loads, re.findall("^TIMED (.*)", self._text, re.M))
-        }
+        self._timed = [json.loads(line) for line in re.findall("^TIMED (.*)", self._text, re.M)]
 
     def timing(self, label: str, expected_output: str = "", per: int = 1) -> Timing:
-        assert label in self._timed and expected_output in self._timed[label]["output"], self._text
-        return Timing.of([sample / per for sample in self._timed[label]["samples"]])
+        runs = [run for run in self._timed if run["label"] == label]
+        assert runs and all(expected_output in run["output"] for run in runs), self._text
+        return Timing.of([sample / per for run in runs for sample in run["samples"]])
 
 
 def _context_creation() -> Timing:
@@ -60,11 +60,15 @@ def _commands(name: str, directory: str) -> list[str]:
     commands = [
         "break stop_here",
         "run",
-        *(line for i in range(3) for line in (restart, f"timed cold{i} 1 {COMPARE}")),
+        *[restart, f"timed cold 1 {COMPARE}"] * 4,
         f"timed warm 22 {COMPARE}",
         "timed staged 6 gpu-compare d_pooled@n d_expected@n",
         "timed host 6 gpu-compare d_actual@n h_expected@n",
-        f"timed dump 4 gpu-dump --force d_expected@n {directory}/expected.npy",
+        *[
+            f"shell rm -f {directory}/expected.npy",
+            f"timed dump 1 gpu-dump d_expected@n {directory}/expected.npy",
+        ]
+        * 4,
         f"timed file 6 gpu-compare d_actual@n {directory}/expected.npy",
         "timed copy 1 call (int) cudaMemcpy(h_spare, d_actual, 4 * n, 2)",
         f"timed write 1 dump binary memory {directory}/actual.bin h_spare h_spare+n",
@@ -95,7 +99,8 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
         numpy = measure(failing(lambda: np.testing.assert_allclose(actual, expected, 1.3e-6, 1e-5)), 0)
         with open(f"{directory}/expected.npy", "rb", buffering=0) as file:
             reading = measure(lambda: (file.seek(0), file.readinto(actual.data)), 3)
-        saving = measure(lambda: np.save(f"{directory}/saved.npy", expected), 3)
+        numbers = itertools.count()
+        saving = measure(lambda: np.save(f"{directory}/saved-{next(numbers)}.npy", expected), 3)
 
     for name, session in sessions.items():
         by_hand = Timing.of([session.timing("copy").median + session.timing("write").median + numpy.median])
@@ -119,7 +124,7 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
         yield within(f"`staged` route, {name}", session.timing("staged", FOUND), 3, "`ipc`", warm)
 
     session = list(sessions.values())[-1]
-    cold = Timing.of([0, *(session.timing(f"cold{i}", FOUND).median for i in range(3))])
+    cold = session.timing("cold", FOUND)
     yield within("device against a host array", session.timing("host", FOUND), 2, "pinned copy", bus)
     yield within(
         "device against a cached file",

@@ -26,7 +26,7 @@ extern "C" __attribute__((noinline)) void each_step() { asm volatile(""); }
 
 // Prints milliseconds.
 void allocate_and_launch() {
-  for (int repeat = 0; repeat < 6; ++repeat) {
+  for (int repeat = 0; repeat < 12; ++repeat) {
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < 300; ++i) {
       float* buffer;

@@ -50,5 +50,5 @@ pip_install() {
     [[ -n $missing ]] || return 0
   fi
   echo "Installing Python packages:" $missing
-  "$python" -m pip install --quiet --disable-pip-version-check $missing
+  "$python" -m pip install --quiet --disable-pip-version-check --retries 2 $missing
 }

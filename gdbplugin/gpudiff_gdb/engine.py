@@ -77,6 +77,7 @@ def stop() -> None:
     if engine:
         engine.child.stop()
         engine.connection.close()
+        bridge.call("unmap_windows")
 
 
 def run(request: Head, serve: Callable[[Head], Head] | None = None) -> Head:

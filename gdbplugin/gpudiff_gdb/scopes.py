@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Callable
+import contextlib
+from typing import Callable, Iterator
 
 import gdb
 
@@ -59,3 +60,14 @@ def keep_selection(undo: Undo) -> None:
     thread, frame = gdb.selected_thread(), gdb.selected_frame()
     undo.add(frame.select)
     undo.add(thread.switch)
+
+
+@contextlib.contextmanager
+def frame_kept() -> Iterator[None]:
+    """In a kernel, cuda-gdb returns to the innermost frame whenever it has looked at host memory."""
+    level = gdb.selected_frame().level() if gdb.selected_thread() else 0
+    try:
+        yield
+    finally:
+        if level and gdb.selected_thread() and gdb.selected_frame().level() != level:
+            run(f"select-frame level {level}")

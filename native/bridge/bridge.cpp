@@ -19,7 +19,7 @@ namespace {
 struct State {
   std::map<uint64_t, std::unique_ptr<wire::Socket>> sockets;
   uint64_t sockets_made = 0;
-  // Mapping a window anew costs a fault for every page, so the last ones stay until the command ends.
+  // Mapping a window anew costs a fault for every page, so the last few stay while the engine lives.
   std::map<std::string, std::shared_ptr<Window>> windows;
   std::string result;
 };
@@ -33,6 +33,7 @@ wire::Socket& socket_of(const Json& call) { return *state().sockets.at(call.at("
 
 Window& window_for(const Json& request, uint64_t size) {
   const WindowName name{request.at("window").at("path"), request.at("window").at("token")};
+  if (state().windows.size() >= 3 && !state().windows.contains(name.token)) state().windows.clear();
   std::shared_ptr<Window>& window = state().windows[name.token];
   if (!window || window->size() < size) window = reach_window(name, size);
   if (!window) throw Error("cannot reach the engine's shared memory");

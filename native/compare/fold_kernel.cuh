@@ -16,9 +16,12 @@ struct Group {
   uint32_t words[kBytes / 4];
 
   __device__ __forceinline__ void load(const std::byte* at, int64_t stride) {
-    if (stride == sizeof(T) && reinterpret_cast<uintptr_t>(at) % kBytes == 0) {
-      *this =
-          bits_as<Group>(__ldg(reinterpret_cast<const std::conditional_t<kBytes == 16, uint4, uint2>*>(at)));
+    if (stride == sizeof(T) && reinterpret_cast<uintptr_t>(at) % 16 == 0) {
+#pragma unroll
+      for (int i = 0; i < kBytes / 16; ++i) {
+        const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(at) + i);
+        memcpy(words + 4 * i, &loaded, sizeof loaded);
+      }
       return;
     }
     // Or the compiler keeps every multiple of the stride in a register, for the whole kernel.
@@ -62,6 +65,12 @@ __device__ __forceinline__ bool all_clear(const Actual& actual, const Expected& 
   return clear;
 }
 
+// A fold may have a faster way, on registers, for groups that hold mismatches. See tally_kernel.cuh.
+template <class Fold, class Screen>
+struct Shortcut {
+  static constexpr bool kExists = false;
+};
+
 template <class Fold, class Screen>
 __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::State* states,
                             std::byte* scratch) {
@@ -100,12 +109,21 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
       }
 #pragma unroll
       for (int group = 0; group < kGroupsPerThread; ++group) {
-        if (full[group] && all_clear<Screen>(actual[group], expected[group], fold.rule))
-          doubtful &= ~(1U << group);
+        if (!full[group]) continue;
+        bool done = all_clear<Screen>(actual[group], expected[group], fold.rule);
+        if constexpr (Shortcut<Fold, Screen>::kExists) {
+          if (Position at; !done && across.flat == 1) {
+            find_group(group, at);
+            done = Shortcut<Fold, Screen>::absorb(fold, state, actual[group], expected[group],
+                                                  walk.first + at.flat, scratch);
+          }
+        }
+        if (done) doubtful &= ~(1U << group);
       }
     }
 
-    // Reading again from the cache keeps this code small and the common path's registers free.
+    if (!__any_sync(~0U, doubtful != 0)) continue;
+      // Reading again from the cache keeps this code small and the common path's registers free.
 #pragma unroll 1
     for (; doubtful != 0; doubtful &= doubtful - 1) {
       Position at;
@@ -118,6 +136,7 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
                  scratch);
       }
     }
+    if constexpr (Shortcut<Fold, Screen>::kExists) Shortcut<Fold, Screen>::share(state);
   }
 
   using Reduce = cub::BlockReduce<State, kBlockThreads>;
@@ -133,7 +152,7 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
 
 // Defines the kernel FOLD_SCREEN, which Gpu::fold() finds by name.
 #define GPUDIFF_FOLD_KERNEL(fold_name, Fold, screen_name, ...)                                        \
-  extern "C" __global__ void __launch_bounds__(kBlockThreads, 4)                                      \
+  extern "C" __global__ void __launch_bounds__(kBlockThreads, 3)                                      \
       fold_name##_##screen_name(const __grid_constant__ Walk walk, const __grid_constant__ Fold fold, \
                                 Fold::State* states, std::byte* scratch) {                            \
     fold_on_gpu<Fold, __VA_ARGS__>(walk, fold, states, scratch);                                      \

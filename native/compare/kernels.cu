@@ -2,7 +2,7 @@
 #include "compare/fold_kernel.cuh"
 #include "compare/probe.hpp"
 #include "compare/statistics.hpp"
-#include "compare/tally.hpp"
+#include "compare/tally_kernel.cuh"
 
 namespace gpudiff {
 

@@ -101,10 +101,9 @@ struct ScreenChoice {
 ScreenChoice choose_screen(const Walk& walk);
 ScreenChoice no_screen();
 
+// The narrower side fills one 16-byte load.
 template <class Screen>
-constexpr int kGroup = 16 / (sizeof(typename Screen::Actual) > sizeof(typename Screen::Expected)
-                                 ? sizeof(typename Screen::Actual)
-                                 : sizeof(typename Screen::Expected));
+constexpr int kGroup = 16 / sizeof(typename Screen::Actual);
 
 // The shape of the GPU's work, which the host and the kernels must agree on.
 constexpr int kBlockThreads = 256;

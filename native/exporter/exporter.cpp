@@ -62,6 +62,7 @@ wire::Message deliver(const wire::Message& request, uint64_t size,
 
 Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& request,
                         const std::function<std::vector<cuda::ContextPtr>()>& others) {
+  const auto start = std::chrono::steady_clock::now();
   cuda::relax_capture_mode();
   std::vector<std::optional<cuda::Pointer>> pointers;
   std::vector<cuda::ContextPtr> contexts;
@@ -76,11 +77,15 @@ Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& requ
     std::ranges::sort(contexts, {}, &cuda::Context::handle);
     const auto repeats = std::ranges::unique(contexts, {}, &cuda::Context::handle);
     contexts.erase(repeats.begin(), repeats.end());
-    constexpr std::array kOutcomes = {"idle", "waited", "capturing", "timed out"};
+    constexpr std::array kOutcomes = {"idle", "capturing", "timed out"};
     const std::chrono::milliseconds bounded(std::clamp<int64_t>(*limit, 0, INT32_MAX));
     reply["gpu"] = kOutcomes.at(static_cast<size_t>(waiter_.wait(std::move(contexts), bounded)));
   }
-  const bool idle = reply["gpu"] == "idle" || reply["gpu"] == "waited";
+  if (reply["gpu"] == "timed out") return reply;
+  const bool idle = reply["gpu"] == "idle";
+  // Under cuda-gdb any driver call may be the one that waits, so all of them are timed.
+  if (idle && std::chrono::steady_clock::now() - start > std::chrono::milliseconds(5))
+    reply["gpu"] = "waited";
   for (const auto& pointer : pointers)
     reply["memories"].push_back(pointer ? pointer_json(*pointer, idle) : Json());
   return reply;

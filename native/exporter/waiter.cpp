@@ -12,6 +12,26 @@ namespace gpudiff {
 
 using Clock = std::chrono::steady_clock;
 
+namespace {
+
+// Polls where the driver can: under cuda-gdb a blocked cuCtxSynchronize holds up other threads' calls.
+bool finish(const cuda::ContextPtr& context, Clock::time_point deadline) {
+  const cuda::Current current(context);
+  if (!cuda::driver().cuCtxRecordEvent) {
+    GPUDIFF_CU(cuCtxSynchronize);
+    return true;
+  }
+  const cuda::Milestone milestone(context);
+  for (const auto start = Clock::now(); !milestone.is_reached();) {
+    if (Clock::now() > deadline) return false;
+    if (Clock::now() - start > std::chrono::milliseconds(1))
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  return true;
+}
+
+}  // namespace
+
 struct Waiter::Shared {
   struct Job {
     std::vector<cuda::ContextPtr> contexts;
@@ -27,15 +47,13 @@ struct Waiter::Shared {
 
   Outcome synchronize(const std::vector<cuda::ContextPtr>& contexts, Clock::time_point deadline) const {
     cuda::relax_capture_mode();
-    const auto start = Clock::now();
     for (const cuda::ContextPtr& context : contexts) {
       // Past the deadline the program may be running again, and must be left alone.
       if (Clock::now() > deadline) return Outcome::timed_out;
       if (capturing()) return Outcome::capturing;
-      const cuda::Current current(context);
-      GPUDIFF_CU(cuCtxSynchronize);
+      if (!finish(context, deadline)) return Outcome::timed_out;
     }
-    return Clock::now() - start > std::chrono::milliseconds(2) ? Outcome::waited : Outcome::idle;
+    return Outcome::finished;
   }
 
   void run() {

@@ -10,10 +10,10 @@
 
 namespace gpudiff {
 
-// The driver's own wait cannot be interrupted, so it runs on a thread that can be left behind.
+// A call into the driver cannot be interrupted, so it runs on a thread that can be left behind.
 class Waiter {
  public:
-  enum class Outcome { idle, waited, capturing, timed_out };
+  enum class Outcome { finished, capturing, timed_out };
 
   // Waiting during a graph capture would ruin the capture, so `capturing` is asked just before.
   explicit Waiter(std::function<bool()> capturing);

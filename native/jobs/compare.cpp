@@ -97,7 +97,7 @@ class Comparison {
     report_.mismatches += tally.mismatches;
     report_.both_nan += tally.both_nan;
     report_.max_absolute = std::max(report_.max_absolute, tally.max_absolute);
-    report_.max_relative = std::max(report_.max_relative, tally.max_relative);
+    report_.max_relative = std::max(report_.max_relative, tally.relative_error());
     const double steps =
         grid ? std::ldexp(static_cast<double>(tally.max_grid_distance), -grid->shift) : tally.max_absolute;
     report_.max_ulp = std::max(report_.max_ulp, steps);

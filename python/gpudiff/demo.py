@@ -14,7 +14,7 @@ def _program() -> str:
     try:
         gpus = _core.gpus()
     except Error as error:
-        print(f"There is no GPU here ({error}), so the example runs in host memory.")
+        print(f"There is no GPU here, so the example runs in host memory: {error}.")
         return "matmul-host"
     if not (_EXAMPLE / "matmul").exists():
         print("gpudiff was built without a CUDA compiler, so the example runs in host memory.")
@@ -32,7 +32,7 @@ def run() -> int:
     steps = []
     for command in (_EXAMPLE / "session.gdb").read_text().splitlines():
         steps += [f"echo ({name}) {command}\\n", command]
-    steps += ["kill", "quit $gpu_mismatches > 0 ? 0 : 2"]
+    steps += ["quit $gpu_mismatches > 0 ? 0 : 2"]
     words = [word for line in quiet for word in ("-iex", line)] + [
         word for line in steps for word in ("-ex", line)
     ]

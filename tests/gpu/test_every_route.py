@@ -1,6 +1,7 @@
 """Each stop, with each kind of memory that can occur there, on a real GPU."""
 
 import functools
+import os
 
 import pytest
 
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.gpu
 
 EXPORTABLE = {
     "plain": "buffers.plain",
-    "pitched": "buffers.pitched@(32,32) --strides (::pitch/4,1)",
+    "pitched": "buffers.pitched@(32,32) --strides (buffers.pitch/4,1)",
     "interior": "buffers.interior",
 }
 UNEXPORTABLE = {
@@ -73,7 +74,7 @@ def session_at(stop, debugger, good):
         "delete",
     ]
     if stop != "attach":
-        return debug(debugger, program(), [*arrive, *look, "continue"], arguments=[mode])
+        return debug(debugger, program(), [*arrive, *look, "continue"], arguments=[mode], timeout=45)
     with running(program(), mode) as process:
         session = debug(
             debugger, program(), [f"attach {process.pid}", *look, "set var attached = 1", "detach"]
@@ -118,11 +119,20 @@ def test_every_kind_of_memory_gives_the_same_report(any_debugger, stop, good):
         session.assert_unharmed()
 
 
+def test_a_gpu_core_dump(cuda_debugger, good, tmp_path):
+    dumping = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": "1", "CUDA_COREDUMP_FILE": f"{tmp_path}/core"}
+    tools.run(program(), "fault", env=os.environ | dumping | {"CUDA_COREDUMP_GENERATION_FLAGS": "skip_abort"})
+    commands = [compare(kind, good) for kind in [*EXPORTABLE, *UNEXPORTABLE, *ON_CHIP, "pinned"]]
+    session = debug(cuda_debugger, None, [f"target cudacore {tmp_path}/core", *commands])
+    for command in commands:
+        assert_finds_planted(session.json(command))
+
+
 @pytest.mark.parametrize("mode", ["persistent", "wait_value"])
 def test_endless_work_offers_no_sync(any_debugger, mode, good):
     unsynced = [compare(kind, good, "--no-sync") for kind in ("plain", "pool")]
     commands = [*AT_HOST_STOP, "set gpu-compare timeout 1.5", compare("plain", good), *unsynced, "continue"]
-    session = debug(any_debugger, program(), commands, arguments=[mode], timeout=60)
+    session = debug(any_debugger, program(), commands, arguments=[mode], timeout=30)
     assert "--no-sync" in session.json(compare("plain", good))["error"]
     for command in unsynced:
         assert_finds_planted(session.json(command))

@@ -167,7 +167,7 @@ CUresult cuCtxSynchronize() {
   while (state.stuck) usleep(1000);
   const std::scoped_lock lock(state.mutex);
   for (const Copy& copy : state.queue) {
-    usleep(5000);
+    usleep(10000);
     memcpy(bytes_at(copy.to), copy.from, copy.size);
   }
   state.queue.clear();
@@ -257,6 +257,11 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigne
   return add_block(address, theirs.size, Kind::imported, open(path.c_str(), O_RDWR | O_CLOEXEC));
 }
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return cuMemFree(address); }
+
+// Like a driver before CUDA 12.5, the double has no cuCtxRecordEvent, so these are never used.
+CUresult cuEventCreate(CUevent*, unsigned) { return CUDA_ERROR_NOT_SUPPORTED; }
+CUresult cuEventQuery(CUevent) { return CUDA_ERROR_NOT_SUPPORTED; }
+CUresult cuEventDestroy(CUevent) { return CUDA_ERROR_NOT_SUPPORTED; }
 
 CUresult cuModuleLoadData(CUmodule*, const void*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuModuleUnload(CUmodule) { return CUDA_ERROR_NOT_SUPPORTED; }

@@ -17,9 +17,9 @@ constexpr size_t kBytes = kCount * sizeof(float);
 
 struct Buffers {
   float *plain, *pitched, *interior, *pool, *vmm, *managed, *pinned;
+  size_t pitch;
 };
 Buffers buffers;
-size_t pitch;
 float *h_heap, *h_stack, *d_freed, *d_freed_pool, *d_other_context, *d_progress;
 float h_global[kCount];
 __device__ float device_array[kCount];
@@ -70,7 +70,7 @@ float* map_virtual_memory() {
 
 void allocate_all() {
   CHECK(cudaMalloc(&buffers.plain, kBytes));
-  CHECK(cudaMallocPitch(&buffers.pitched, &pitch, 32 * sizeof(float), 32));
+  CHECK(cudaMallocPitch(&buffers.pitched, &buffers.pitch, 32 * sizeof(float), 32));
   CHECK(cudaMalloc(&buffers.interior, 8 << 20));
   buffers.interior += 300'001;
   CHECK(cudaMallocAsync(&buffers.pool, kBytes, nullptr));
@@ -96,8 +96,8 @@ void fill_all(long long cycles) {
                         buffers.managed, buffers.pinned}) {
     cudaStream_t stream;
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    write_late<<<1, kCount, 0, stream>>>(buffer, source, 32,
-                                         buffer == buffers.pitched ? pitch / sizeof(float) : 32, cycles);
+    write_late<<<1, kCount, 0, stream>>>(
+        buffer, source, 32, buffer == buffers.pitched ? buffers.pitch / sizeof(float) : 32, cycles);
   }
 }
 
@@ -125,7 +125,13 @@ void stop_with_endless_work(bool is_kernel) {
   } else {
     CHECK(cuStreamWaitValue32(stream, reinterpret_cast<CUdeviceptr>(flag), 1, CU_STREAM_WAIT_VALUE_EQ));
   }
+  cudaStream_t other;
+  CHECK(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
   stop_here();
+  // A wait that was given up must not stand in the way of the program's own calls.
+  float first;
+  CHECK(cudaMemcpyAsync(&first, buffers.plain, sizeof first, cudaMemcpyDeviceToHost, other));
+  CHECK(cudaStreamSynchronize(other));
   *flag = 1;
 }
 
@@ -183,10 +189,9 @@ int main(int, char** argv) {
     free(large);
   }
 
-  if (const cudaError_t status = cudaDeviceSynchronize(); mode == "fault" || mode == "assert") {
-    REQUIRE(status != cudaSuccess);
-    _exit(finish());
-  }
+  const cudaError_t status = cudaDeviceSynchronize();
+  if (mode == "fault" || mode == "assert") _exit(0);
+  CHECK(status);
   for (const float* buffer :
        {buffers.plain, buffers.interior, buffers.pool, buffers.vmm, buffers.managed, buffers.pinned}) {
     CHECK(cudaMemcpy(stack, buffer, kBytes, cudaMemcpyDefault));

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import time
 
-import pexpect
+import pytest
 
 from gpudiff.initfiles import loader
 
@@ -93,7 +93,7 @@ class Terminal(contextlib.AbstractContextManager):
         quiet = ["set pagination off", "set style enabled off", "set prompt <ready> "]
         head, target = command_line(debugger, program, arguments, quiet)
         environment = os.environ | {"TERM": "dumb"} | (env or {})
-        self.child = pexpect.spawn(
+        self.child = pytest.importorskip("pexpect").spawn(
             head[0], head[1:] + target, env=environment, encoding="utf-8", timeout=60, dimensions=(50, 500)
         )
         self.wait()

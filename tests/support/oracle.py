@@ -25,6 +25,13 @@ def widen(array):
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
+def modulus(values):
+    """Not np.abs: its last bit depends on the C library."""
+    if values.dtype.kind != "c":
+        return np.abs(values)
+    return np.where(values.imag == 0, np.abs(values.real), np.sqrt(values.real**2 + values.imag**2))
+
+
 def tolerances(actual, expected, options):
     if options.get("exact"):
         return 0, 0
@@ -40,14 +47,14 @@ def errors(actual, expected):
         )
     a, e = widen(actual).ravel(), widen(expected).ravel()
     with np.errstate(all="ignore"):
-        error = np.where(np.isfinite(a) & np.isfinite(e), np.abs(a - e), np.inf)
+        error = np.where(np.isfinite(a) & np.isfinite(e), modulus(a - e), np.inf)
     if is_integer(actual) != is_integer(expected):
         for i in np.flatnonzero(np.isfinite(error) & (np.abs(a) >= 2**53)):
             x, y = (
                 Fraction(int(side.flat[i]) if is_integer(side) else wide[i].real)
                 for side, wide in ((actual, a), (expected, e))
             )
-            error[i] = np.hypot(float(x - y), a[i].imag - e[i].imag)
+            error[i] = modulus(np.complex128(float(x - y), a[i].imag - e[i].imag))
     return error
 
 
@@ -56,7 +63,7 @@ def mismatches(actual, expected, options):
     rtol, atol = tolerances(actual, expected, options)
     a, e = widen(actual).ravel(), widen(expected).ravel()
     with np.errstate(all="ignore"):
-        allowed = atol + rtol * np.abs(e)
+        allowed = atol + rtol * modulus(e)
         close = np.array(
             [
                 error <= float(limit)
@@ -86,11 +93,7 @@ def assert_agrees(report, actual, expected, options):
             (not finite[i], min(error[i], 2**64 - 1) if error.dtype == object else error[i]) for i in wrong
         ]
         worst = wrong[rank.index(max(rank))]
-        # A modulus may differ from NumPy's in its last bit.
-        is_complex = "c" in (actual.dtype.kind, expected.dtype.kind) and finite[worst]
-        assert flat[-1] == worst or (
-            is_complex and np.isclose(error[flat[-1]], error[worst], rtol=1e-15, atol=0)
-        )
+        assert flat[-1] == worst
 
 
 def _values(rng, dtype, count):

@@ -40,6 +40,7 @@ def _write(found, path):
 def in_frame(truth_path, out_path, arrays=()):
     """Evaluates in the selected frame. Each of `arrays` is also read back from where its Buffer points."""
     found = _report(gdb.parse_and_eval, truth_path, arrays)
+    gdb.execute("set language c")
     for expression in arrays:
         buffer = found[expression]
         try:

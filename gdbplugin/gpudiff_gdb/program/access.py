@@ -7,10 +7,11 @@ import functools
 
 import gdb
 
-from .. import bridge, settings
+from .. import settings
 from ..bridge import Head
 from ..buffer import Buffer
 from ..errors import Error, NoAnswer, PeerLost
+from ..scopes import frame_kept
 from . import cuda_gdb, helper, reading, shadows, threads
 from .process import Process
 from .table import Row
@@ -37,11 +38,15 @@ class Access:
         return Process()
 
     def __enter__(self) -> Access:
+        self._scope = contextlib.ExitStack()
+        self._scope.enter_context(frame_kept())
+        self._scope.callback(self._free_staging)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._spaces:
-            bridge.call("unmap_windows")
+        self._scope.close()
+
+    def _free_staging(self) -> None:
         if self._staged:
             # The engine was ended before it could. The command's own error is the one to show.
             with contextlib.suppress(Error, gdb.error):

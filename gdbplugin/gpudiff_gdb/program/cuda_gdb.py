@@ -61,5 +61,6 @@ def _read_value(space: str, address: int, size: int) -> bytes:
 
     with Undo() as undo, tempfile.NamedTemporaryFile() as file:
         undo.set("max-value-size", "unlimited")
+        undo.set("language", "c")
         run(f"dump binary value {file.name} *(@{space} unsigned char *){address:#x}@{size}")
         return file.read()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import re
 import tempfile
 from typing import NamedTuple
@@ -25,6 +26,7 @@ class Maps:
     def __init__(self, regions: list[Region]) -> None:
         self.regions = sorted(regions)
         self._starts = [region.start for region in self.regions]
+        self._named: dict[str, Region | None] = {}
 
     def _index(self, address: int) -> int | None:
         index = bisect.bisect_right(self._starts, address) - 1
@@ -51,13 +53,17 @@ class Maps:
         return regions[low].start, regions[high].end
 
     def named(self, part: str) -> Region | None:
-        return next((region for region in self.regions if part in region.path), None)
+        if part not in self._named:
+            self._named[part] = next((region for region in self.regions if part in region.path), None)
+        return self._named[part]
 
 
 def _is_device_file(path: str) -> bool:
     return path.startswith(("/dev/nvidia", "/dev/dxg"))
 
 
+# It seldom changes between stops.
+@functools.lru_cache(maxsize=1)
 def _parse(text: str) -> Maps:
     regions = []
     for line in text.splitlines():
@@ -87,16 +93,16 @@ def of_remote(pid: int) -> Maps:
 
 def of_core() -> Maps:
     """A core does not keep read permission, so only writable contents and mapped files count as host memory."""
-    regions = {}
     try:
-        for start, end, path in re.findall(
-            r"^\s*0x(\w+)\s+0x(\w+)\s+0x\w+\s+0x\w+\s+(/.*)$", run("info proc mappings"), re.M
-        ):
-            regions[int(start, 16)] = Region(
-                int(start, 16), int(end, 16), not path.startswith(("/dev/", "/memfd:")), path
-            )
+        files = run("info proc mappings")
     except gdb.error:
-        pass  # A GPU core has no host side.
+        return Maps([])  # A GPU core has no host side.
+    if not gdb.current_progspace().filename:
+        return Maps([])  # Listing the sections would crash the debugger.
+    regions = {}
+    for start, end, path in re.findall(r"^\s*0x(\w+)\s+0x(\w+)\s+0x\w+\s+0x\w+\s+(/.*)$", files, re.M):
+        is_file = not path.startswith(("/dev/", "/memfd:"))
+        regions[int(start, 16)] = Region(int(start, 16), int(end, 16), is_file, path)
     for start, end, flags in re.findall(r"0x(\w+)->0x(\w+) at \w+: load\w+ (.*)", run("maint info sections")):
         known = regions.get(int(start, 16), Region(int(start, 16), int(end, 16), False))
         has_data = "HAS_CONTENTS" in flags and "READONLY" not in flags and not _is_device_file(known.path)

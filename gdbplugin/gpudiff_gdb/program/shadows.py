@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import gdb
 
-from ..scopes import run
+from ..scopes import frame_kept, run
 from . import events
 
 # By nvcc, and by clang.
@@ -44,13 +44,13 @@ def _registered_in(library: str | None) -> set[int]:
 
 
 def around(address: int) -> Shadow | None:
-    symbol = re.match(
-        r".*?(?: \+ (\d+))? in section \.(?:bss|data|lbss|ldata)\b", run(f"info symbol {address:#x}")
-    )
-    if not symbol:
-        return None
-    start, library = address - int(symbol[1] or 0), gdb.solib_name(address)
-    return Shadow(start, library) if start in _registered_in(library) else None
+    with frame_kept():
+        pattern = r".*?(?: \+ (\d+))? in section \.(?:bss|data|lbss|ldata)\b"
+        symbol = re.match(pattern, run(f"info symbol {address:#x}"))
+        if not symbol:
+            return None
+        start, library = address - int(symbol[1] or 0), gdb.solib_name(address)
+        return Shadow(start, library) if start in _registered_in(library) else None
 
 
 def resolver(shadow: Shadow) -> int | None:
