@@ -6,6 +6,8 @@
 #include <future>
 #include <vector>
 
+#include "base/threads.hpp"
+
 namespace gpudiff {
 
 size_t workers_for(uint64_t bytes) {
@@ -18,7 +20,10 @@ size_t workers_for(uint64_t bytes) {
 
 void run_parallel(size_t workers, const std::function<void(size_t)>& work) {
   std::vector<std::future<void>> others;
-  for (size_t i = 1; i < workers; ++i) others.push_back(std::async(std::launch::async, work, i));
+  if (workers > 1) {
+    const SignalsBlocked blocked;
+    for (size_t i = 1; i < workers; ++i) others.push_back(std::async(std::launch::async, work, i));
+  }
   work(0);
   for (auto& other : others) other.get();
 }

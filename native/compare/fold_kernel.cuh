@@ -79,6 +79,7 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
   const Position& across = walk.axes[0].step;
   const int width_bits = __ffs(static_cast<int>(walk.patch_width)) - 1;
   State state{};
+  if constexpr (Shortcut<Fold, Screen>::kExists) Shortcut<Fold, Screen>::prepare();
 
   for (uint64_t index = blockIdx.x; index < walk.patches; index += gridDim.x) {
     const Walk::Patch patch = walk.patch(index);

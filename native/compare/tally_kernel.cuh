@@ -12,6 +12,18 @@ requires(size_of(kExpected) <= 4) struct Shortcut<TallyFold, FloatScreen<kActual
   using Screen = FloatScreen<kActual, kExpected>;
   static constexpr bool kExists = true;
 
+  // The segments that this block flagged last. Without them, stores to a few hot lines set the pace.
+  static constexpr int kRemembered = 8;
+  __device__ __forceinline__ static uint32_t* flagged() {
+    __shared__ uint32_t segments[kRemembered];
+    return segments;
+  }
+
+  __device__ __forceinline__ static void prepare() {
+    if (threadIdx.x < kRemembered) flagged()[threadIdx.x] = UINT32_MAX;
+    __syncthreads();
+  }
+
   // grid_distance() in units of 2^29, or a little more. The narrower dtype gives the grid.
   __device__ __forceinline__ static uint32_t distance_bound(float a, float e) {
     const auto position = [](float value) {
@@ -53,7 +65,10 @@ requires(size_of(kExpected) <= 4) struct Shortcut<TallyFold, FloatScreen<kActual
     }
     if (plain && count > 0) {
       tally.mismatches += count;
-      raise_flag(flags + segment);
+      uint32_t* remembered = flagged() + (static_cast<uint32_t>(segment) * 0x9e3779b1U >> 29);
+      const bool leads =
+          __ffs(__match_any_sync(__activemask(), static_cast<uint32_t>(segment))) - 1 == threadIdx.x % 32;
+      if (leads && atomicExch(remembered, segment) != segment) raise_flag(flags + segment);
     }
     return plain;
   }

@@ -29,8 +29,6 @@ Driver load() {
   functions.function = reinterpret_cast<decltype(&::function)>(find(library, GPUDIFF_SYMBOL(function)));
   GPUDIFF_DRIVER_FUNCTIONS(X)
 #undef X
-  functions.cuCtxRecordEvent =
-      reinterpret_cast<decltype(Driver::cuCtxRecordEvent)>(dlsym(library, "cuCtxRecordEvent"));
   if (const CUresult result = functions.cuInit(0); result != CUDA_SUCCESS) {
     throw Failure("the NVIDIA driver found no usable GPU (" + error_name(functions, result) + ")");
   }

@@ -20,9 +20,6 @@
   X(cuDevicePrimaryCtxGetState)                  \
   X(cuDevicePrimaryCtxRelease)                   \
   X(cuDevicePrimaryCtxRetain)                    \
-  X(cuEventCreate)                               \
-  X(cuEventDestroy)                              \
-  X(cuEventQuery)                                \
   X(cuGetErrorName)                              \
   X(cuInit)                                      \
   X(cuIpcCloseMemHandle)                         \
@@ -62,7 +59,6 @@ struct Driver {
 #define X(function) decltype(&::function) function;  // NOLINT(bugprone-macro-parentheses)
   GPUDIFF_DRIVER_FUNCTIONS(X)
 #undef X
-  CUresult (*cuCtxRecordEvent)(CUcontext, CUevent);  // Null before CUDA 12.5.
 };
 
 // Loads and initialises the driver on first use. Throws Failure, with the reason, where there is none.

@@ -11,7 +11,7 @@ namespace gpudiff::cuda {
 namespace {
 
 constexpr std::array kResourceNames = {"contexts",       "streams",        "mappings", "staging buffers",
-                                       "device buffers", "pinned buffers", "modules",  "events"};
+                                       "device buffers", "pinned buffers", "modules"};
 std::array<std::atomic<int64_t>, kResourceNames.size()> live;
 std::atomic<int64_t> failed_releases;
 
@@ -137,26 +137,6 @@ void Stream::gather(const Gather& source, uint64_t destination) const {
     });
   }
   GPUDIFF_CU(cuStreamSynchronize, handle_);
-}
-
-Milestone::Milestone(ContextPtr context) : Owner(Resource::event), context_(std::move(context)) {
-  const Current current(context_);
-  GPUDIFF_CU(cuEventCreate, &handle_, CU_EVENT_DISABLE_TIMING);
-  if (const CUresult result = driver().cuCtxRecordEvent(context_->handle(), handle_);
-      result != CUDA_SUCCESS) {
-    release([&] { GPUDIFF_CU(cuEventDestroy, handle_); });
-    check(result, "cuCtxRecordEvent");
-  }
-}
-
-Milestone::~Milestone() {
-  release_in(context_, [&] { GPUDIFF_CU(cuEventDestroy, handle_); });
-}
-
-bool Milestone::is_reached() const {
-  const CUresult result = driver().cuEventQuery(handle_);
-  if (result != CUDA_ERROR_NOT_READY) check(result, "cuEventQuery");
-  return result == CUDA_SUCCESS;
 }
 
 DeviceBuffer::DeviceBuffer(ContextPtr context, uint64_t size, Resource purpose)

@@ -13,7 +13,7 @@
 
 namespace gpudiff::cuda {
 
-enum class Resource { context, stream, mapping, staging, buffer, pinning, module, event };
+enum class Resource { context, stream, mapping, staging, buffer, pinning, module };
 
 // How many of each resource this process holds, and how many releases the driver refused.
 std::map<std::string, int64_t> live_counts();
@@ -85,19 +85,6 @@ class Stream : Owner {
  private:
   ContextPtr context_;
   CUstream handle_ = nullptr;
-};
-
-// Marks all the work that is queued in a context now. Needs Driver::cuCtxRecordEvent.
-class Milestone : Owner {
- public:
-  explicit Milestone(ContextPtr context);
-  ~Milestone();
-
-  bool is_reached() const;
-
- private:
-  ContextPtr context_;
-  CUevent handle_ = nullptr;
 };
 
 class DeviceBuffer : Owner {

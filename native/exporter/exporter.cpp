@@ -34,6 +34,33 @@ Json pointer_json(const cuda::Pointer& pointer, bool gpu_is_idle) {
   return json;
 }
 
+constexpr const char* kTimedOut = "timed out";
+
+// Under cuda-gdb even making a context current waits for the GPU, so all of this is timed and limited.
+std::string finish_queued_work(const std::vector<uint64_t>& addresses,
+                               const std::function<std::vector<cuda::ContextPtr>()>& others,
+                               const std::function<bool()>& capturing, Waiter::Deadline deadline) {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  cuda::relax_capture_mode();
+  std::map<CUcontext, cuda::ContextPtr> contexts;
+  for (uint64_t address : addresses) {
+    if (const auto pointer = cuda::inspect(address))
+      contexts.emplace(pointer->context->handle(), pointer->context);
+  }
+  // Past the deadline the program may be running again, and must be left alone.
+  if (contexts.empty() || Clock::now() > deadline) return contexts.empty() ? "unknown" : kTimedOut;
+  for (const cuda::ContextPtr& other : others ? others() : std::vector<cuda::ContextPtr>())
+    contexts.emplace(other->handle(), other);
+  for (const auto& [handle, context] : contexts) {
+    const cuda::Current current(context);
+    if (Clock::now() > deadline) return kTimedOut;
+    if (capturing()) return "capturing";
+    GPUDIFF_CU(cuCtxSynchronize);
+  }
+  return Clock::now() - start > std::chrono::milliseconds(5) ? "waited" : "idle";
+}
+
 cuda::ContextPtr context_for(const Gather& source) {
   cuda::relax_capture_mode();
   const std::optional<cuda::Pointer> pointer = cuda::inspect(source.address);
@@ -62,32 +89,21 @@ wire::Message deliver(const wire::Message& request, uint64_t size,
 
 Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& request,
                         const std::function<std::vector<cuda::ContextPtr>()>& others) {
-  const auto start = std::chrono::steady_clock::now();
+  std::string gpu = "unknown";
+  if (const auto limit = optional_at<int64_t>(request, "wait_ms")) {
+    const auto job = [addresses, others, capturing = capturing_](Waiter::Deadline deadline) {
+      return finish_queued_work(addresses, others, capturing, deadline);
+    };
+    gpu = waiter_.run(job, std::chrono::milliseconds(std::clamp<int64_t>(*limit, 0, INT32_MAX)))
+              .value_or(kTimedOut);
+  }
+  Json reply = {{"gpu", gpu}, {"memories", Json::array()}};
+  if (gpu == kTimedOut) return reply;
   cuda::relax_capture_mode();
-  std::vector<std::optional<cuda::Pointer>> pointers;
-  std::vector<cuda::ContextPtr> contexts;
   for (uint64_t address : addresses) {
-    if (const auto& pointer = pointers.emplace_back(cuda::inspect(address)))
-      contexts.push_back(pointer->context);
+    const std::optional<cuda::Pointer> pointer = cuda::inspect(address);
+    reply["memories"].push_back(pointer ? pointer_json(*pointer, gpu == "idle" || gpu == "waited") : Json());
   }
-
-  Json reply = {{"gpu", "unknown"}, {"memories", Json::array()}};
-  if (const auto limit = optional_at<int64_t>(request, "wait_ms"); limit && !contexts.empty()) {
-    if (others) std::ranges::copy(others(), std::back_inserter(contexts));
-    std::ranges::sort(contexts, {}, &cuda::Context::handle);
-    const auto repeats = std::ranges::unique(contexts, {}, &cuda::Context::handle);
-    contexts.erase(repeats.begin(), repeats.end());
-    constexpr std::array kOutcomes = {"idle", "capturing", "timed out"};
-    const std::chrono::milliseconds bounded(std::clamp<int64_t>(*limit, 0, INT32_MAX));
-    reply["gpu"] = kOutcomes.at(static_cast<size_t>(waiter_.wait(std::move(contexts), bounded)));
-  }
-  if (reply["gpu"] == "timed out") return reply;
-  const bool idle = reply["gpu"] == "idle";
-  // Under cuda-gdb any driver call may be the one that waits, so all of them are timed.
-  if (idle && std::chrono::steady_clock::now() - start > std::chrono::milliseconds(5))
-    reply["gpu"] = "waited";
-  for (const auto& pointer : pointers)
-    reply["memories"].push_back(pointer ? pointer_json(*pointer, idle) : Json());
   return reply;
 }
 

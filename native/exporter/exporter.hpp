@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cuda/owners.hpp"
 #include "exporter/waiter.hpp"
 #include "wire/message.hpp"
 
@@ -13,7 +14,9 @@ namespace gpudiff {
 
 class Exporter {
  public:
-  explicit Exporter(std::function<bool()> capturing = [] { return false; }) : waiter_(std::move(capturing)) {}
+  // Waiting during a graph capture would ruin the capture, so `capturing` is asked just before.
+  explicit Exporter(std::function<bool()> capturing = [] { return false; })
+      : capturing_(std::move(capturing)) {}
 
   // What each address is and how to reach it. If the request has "wait_ms", first waits that long for the
   // work queued in the addresses' own contexts and in `others`.
@@ -32,6 +35,7 @@ class Exporter {
  private:
   Json stage(const Json& request);
 
+  std::function<bool()> capturing_;
   Waiter waiter_;
   std::map<std::string, cuda::DeviceBuffer> staging_;
 };

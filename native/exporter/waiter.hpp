@@ -1,28 +1,28 @@
-// Waits for queued GPU work, with a time limit.
+// Runs driver calls that may block for ever, with a time limit.
 #pragma once
 
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <vector>
-
-#include "cuda/owners.hpp"
+#include <optional>
+#include <string>
 
 namespace gpudiff {
 
-// A call into the driver cannot be interrupted, so it runs on a thread that can be left behind.
+// Such a call cannot be interrupted, so it runs on a thread that can be left behind.
 class Waiter {
  public:
-  enum class Outcome { finished, capturing, timed_out };
+  using Deadline = std::chrono::steady_clock::time_point;
+  // It must own what it uses, since it may outlive run().
+  using Job = std::function<std::string(Deadline)>;
 
-  // Waiting during a graph capture would ruin the capture, so `capturing` is asked just before.
-  explicit Waiter(std::function<bool()> capturing);
+  Waiter();
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter();
 
-  // Throws cuda::Failure if the work failed.
-  Outcome wait(std::vector<cuda::ContextPtr> contexts, std::chrono::milliseconds limit);
+  // Gives what the job gives or throws; nothing if it, or one left behind earlier, takes too long.
+  std::optional<std::string> run(const Job& job, std::chrono::milliseconds limit);
 
  private:
   struct Shared;

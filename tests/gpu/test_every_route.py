@@ -49,7 +49,8 @@ STOPS = {
 
 
 def kinds_at(stop):
-    on_chip = list(ON_CHIP) if stop in ("kernel", "fault", "assert") else []
+    # At an assert the kernel's frame is not the innermost, and cuda-gdb has lost its registers.
+    on_chip = {"kernel": ON_CHIP, "fault": ON_CHIP, "assert": ["shared", "local"]}.get(stop, [])
     return [*EXPORTABLE, *UNEXPORTABLE, *HOST, *on_chip, *["other"] * (stop == "other_context")]
 
 

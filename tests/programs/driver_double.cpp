@@ -258,11 +258,6 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigne
 }
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return cuMemFree(address); }
 
-// Like a driver before CUDA 12.5, the double has no cuCtxRecordEvent, so these are never used.
-CUresult cuEventCreate(CUevent*, unsigned) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuEventQuery(CUevent) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuEventDestroy(CUevent) { return CUDA_ERROR_NOT_SUPPORTED; }
-
 CUresult cuModuleLoadData(CUmodule*, const void*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuModuleUnload(CUmodule) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return CUDA_ERROR_NOT_SUPPORTED; }

@@ -177,13 +177,12 @@ int main(int, char** argv) {
     fflush(stdout);
     while (!attached) usleep(1000);
   } else {
-    if (mode == "full") {
-      void* taken;
-      for (size_t size = size_t{1} << 36; size >= 1 << 16;)
-        size /= cudaMalloc(&taken, size) == cudaSuccess ? 1 : 2;
-      cudaGetLastError();
+    std::vector<void*> taken;
+    for (size_t size = size_t{1} << 36; mode == "full" && size >= 1 << 16;) {
+      if (cudaMalloc(&taken.emplace_back(), size) != cudaSuccess) size /= 2;
     }
     stop_here();
+    for (void* block : taken) cudaFree(block);
     // It maps memory with its lock taken.
     void* volatile large = malloc(size_t{1} << 28);
     free(large);

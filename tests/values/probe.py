@@ -1,10 +1,12 @@
 """Runs inside the debugger: describes expressions and writes what it found as JSON."""
 
 import json
+import struct
 
 import gdb
 
 from gpudiff_gdb.errors import Error
+from gpudiff_gdb.program import cuda_gdb
 from gpudiff_gdb.values import describe, scalar
 
 
@@ -40,15 +42,12 @@ def _write(found, path):
 def in_frame(truth_path, out_path, arrays=()):
     """Evaluates in the selected frame. Each of `arrays` is also read back from where its Buffer points."""
     found = _report(gdb.parse_and_eval, truth_path, arrays)
-    gdb.execute("set language c")
     for expression in arrays:
         buffer = found[expression]
         try:
-            element = {"float32": "float", "int32": "int"}[buffer["dtype"]]
-            buffer["first"] = float(
-                gdb.parse_and_eval(f"*(@{buffer['space']} {element} *) {buffer['address']}")
-            )
-        except (gdb.error, KeyError) as error:
+            code = {"float32": "<f", "int32": "<i"}[buffer["dtype"]]
+            buffer["first"] = struct.unpack(code, cuda_gdb.read(buffer["space"], buffer["address"], 4))[0]
+        except (Error, KeyError) as error:
             buffer["first"] = repr(error)
     _write(found, out_path)
 

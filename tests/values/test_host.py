@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from support.tools import CXX
 from values import harness
 
 HEAVY = harness.ROOT / ".tools" / "heavy"
@@ -65,7 +66,7 @@ BUILDS = {
 
 def compile_(build, folder):
     program = folder / "program"
-    compiler = [harness.need_nvcc(), "-x", "cu", "-arch=native"] if build.nvcc else [harness.CXX]
+    compiler = [harness.need_nvcc(), "-x", "cu", "-arch=native"] if build.nvcc else [CXX]
     harness.run(*compiler, "-std=c++20", "-g", harness.PROGRAMS / build.source, "-o", program, *build.flags())
     return program
 

@@ -94,9 +94,13 @@ class Access:
             return []
         process = self._process
         if process.is_in_kernel:
-            cause = "has faulted" if process.stop.signal not in (None, "SIGINT", "SIGTRAP") else "is stopped"
+            cause = (
+                "has faulted, and is"
+                if process.stop.signal not in (None, "SIGINT", "SIGTRAP")
+                else "is stopped, and"
+            )
             self.warnings.append(
-                f"a kernel {cause} and unfinished: what it has not written yet holds old values."
+                f"a kernel {cause} unfinished: what it has not written yet holds old values."
             )
         buffers = [(label, self._past_shadow(label, buffer)) for label, buffer in buffers]
         of_cuda = [buffer.address for _, buffer in buffers if self._is_cudas(buffer)]
@@ -127,6 +131,11 @@ class Access:
         shadow = shadows.around(buffer.address) if is_plain else None
         if shadow is None:
             return buffer
+        start = shadows.known_address(shadow) or self._ask_runtime(label, shadow)
+        return buffer._replace(address=start + buffer.address - shadow.start)
+
+    def _ask_runtime(self, label: str, shadow: shadows.Shadow) -> int:
+        process = self._process
         try:
             self._load_helper_if_missing()
             fault = self.why_helper_is_silent()
@@ -142,7 +151,7 @@ class Access:
                 f"{label} is a __device__ or __constant__ variable, and its device address cannot be found: "
                 f"{error} Get it with cudaGetSymbolAddress, and compare that pointer."
             ) from None
-        return buffer._replace(address=reply["address"] + buffer.address - shadow.start)
+        return int(reply["address"])
 
     def _load_helper_if_missing(self) -> None:
         process = self._process
@@ -202,7 +211,10 @@ class Access:
         if not unlisted or self.why_helper_is_silent():
             return {}
         try:
-            return dict(zip(unlisted, self.ask_helper({"op": "describe", "addresses": unlisted})["memories"]))
+            # Under cuda-gdb the driver answers only for an idle GPU, and then at once.
+            seconds = 0.3 if cuda_gdb.sees_a_gpu() else _QUICK_SECONDS
+            reply = helper.ask(process, {"op": "describe", "addresses": unlisted}, seconds)
+            return dict(zip(unlisted, reply["memories"]))
         except Error:
             if not cuda_gdb.sees_a_gpu():
                 raise

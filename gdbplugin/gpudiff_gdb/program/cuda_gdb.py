@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import gdb
 
 from ..errors import Error
@@ -61,6 +63,40 @@ def _read_value(space: str, address: int, size: int) -> bytes:
 
     with Undo() as undo, tempfile.NamedTemporaryFile() as file:
         undo.set("max-value-size", "unlimited")
-        undo.set("language", "c")
-        run(f"dump binary value {file.name} *(@{space} unsigned char *){address:#x}@{size}")
-        return file.read()
+        try:
+            run(f"dump binary value {file.name} *(@{space} unsigned char *){address:#x}@{size}")
+        except gdb.error as error:
+            # Thrust has a namespace `generic`, which cuda-gdb's parser takes for the qualifier.
+            unit = _generic_type() if space == "generic" and "syntax" in str(error) else None
+            if unit is None:
+                raise
+            gdb.set_convenience_variable("_gpudiff", gdb.Value(address).cast(unit.pointer()))
+            undo.add(lambda: gdb.set_convenience_variable("_gpudiff", None))
+            run(f"dump binary value {file.name} *$_gpudiff@{-(-size // unit.sizeof)}")
+        return file.read(size)
+
+
+def _generic_type() -> gdb.Type | None:
+    """The smallest type with that qualifier that a variable in scope points to."""
+    found = []
+    block: gdb.Block | None = gdb.selected_frame().block()
+    while block and not block.is_static:
+        kinds = [symbol.type.strip_typedefs() for symbol in block if symbol.type]
+        found += [kind.target() for kind in kinds if kind.code == gdb.TYPE_CODE_PTR]
+        block = block.superblock
+    usable = [
+        kind for kind in found if "@generic" in str(kind) and kind.strip_typedefs().code != gdb.TYPE_CODE_VOID
+    ]
+    return min(usable, key=lambda kind: kind.sizeof, default=None)
+
+
+def variable_addresses(name: str) -> set[int]:
+    """Where the loaded device code has a variable of this name."""
+    images = [objfile.filename or "" for objfile in gdb.objfiles()]
+    listed = "".join(run(f"maint print msymbols -objfile {path}") for path in images if "/cuda-dbg/" in path)
+    rows = re.findall(
+        r"^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S*(?:  (\S+))?", listed, re.M
+    )
+    found = {int(address, 16) for address, plain, demangled in rows if name == (demangled or plain)}
+    # A small number is an offset in its section, not an address.
+    return found if all(address >> 32 for address in found) else set()

@@ -97,7 +97,7 @@ def of_core() -> Maps:
         files = run("info proc mappings")
     except gdb.error:
         return Maps([])  # A GPU core has no host side.
-    if not gdb.current_progspace().filename:
+    if not getattr(gdb.current_progspace(), "filename", None):
         return Maps([])  # Listing the sections would crash the debugger.
     regions = {}
     for start, end, path in re.findall(r"^\s*0x(\w+)\s+0x(\w+)\s+0x\w+\s+0x\w+\s+(/.*)$", files, re.M):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import gdb
 
 from ..scopes import frame_kept, run
-from . import events
+from . import cuda_gdb, events
 
 # By nvcc, and by clang.
 _REGISTRARS = ("__nv_cudaEntityRegisterCallback", "__cuda_register_globals")
@@ -21,6 +21,7 @@ _registered: dict[object, set[int]] = {}
 
 
 class Shadow(NamedTuple):
+    name: str
     start: int
     library: str | None
 
@@ -45,12 +46,19 @@ def _registered_in(library: str | None) -> set[int]:
 
 def around(address: int) -> Shadow | None:
     with frame_kept():
-        pattern = r".*?(?: \+ (\d+))? in section \.(?:bss|data|lbss|ldata)\b"
+        pattern = r"(.*?)(?: \+ (\d+))? in section \.(?:bss|data|lbss|ldata)\b"
         symbol = re.match(pattern, run(f"info symbol {address:#x}"))
         if not symbol:
             return None
-        start, library = address - int(symbol[1] or 0), gdb.solib_name(address)
-        return Shadow(start, library) if start in _registered_in(library) else None
+        start, library = address - int(symbol[2] or 0), gdb.solib_name(address)
+        return Shadow(symbol[1], start, library) if start in _registered_in(library) else None
+
+
+def known_address(shadow: Shadow) -> int | None:
+    """What cuda-gdb knows without a call, if the name can mean only one variable."""
+    found = cuda_gdb.variable_addresses(shadow.name)
+    is_unique = len(found) == 1 and len(gdb.lookup_static_symbols(shadow.name)) <= 1
+    return found.pop() if is_unique else None
 
 
 def resolver(shadow: Shadow) -> int | None:
