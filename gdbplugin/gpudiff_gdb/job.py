@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from . import engine, references, settings, snapshots
+from . import engine, observers, references, settings, snapshots
 from .bridge import Head
 from .buffer import Buffer
 from .errors import Error
@@ -32,13 +32,13 @@ class Job:
 
     def run(self, request: Head) -> Head:
         options = request["options"] = settings.with_defaults(request["options"])
-        warnings: list[str] = []
+        warnings: list[str] = list(request.get("warnings", ()))
         in_program: list[tuple[Operand, Buffer]] = []
         for side in request["operands"]:
             for operand in walk(side):
                 if operand["kind"] == "expression":
                     in_program += self._evaluate(operand, is_argument=operand is not side)
-                elif operand["kind"] == "snapshot":
+                elif operand["kind"] == "snapshot" and "path" not in operand:
                     snapshot = snapshots.find(operand["name"])
                     operand.update(path=snapshots.path_of(snapshot.file), description=snapshot.description)
                     warnings += [
@@ -47,7 +47,7 @@ class Job:
                 elif operand["kind"] in ("ref", "call"):
                     options["reference"] = references.path()
                 elif operand["kind"] == "run":
-                    raise Error(f"{operand['label']} is a recording, which only gpu-watch can follow.")
+                    raise Error(f"{operand['label']} is a recording, which only gpu-watch can follow, as EXPECTED.")
         with self._access as access:
             places = access.locate(
                 [(operand["label"], buffer) for operand, buffer in in_program], not options["no_sync"]
@@ -56,9 +56,12 @@ class Job:
                 operand.update(place)
             request.update(warnings=access.warnings + warnings, notes=access.notes, started=self._started)
             try:
-                return engine.run(request, access.serve)
+                result = engine.run(request, access.serve)
             finally:
                 references.show_output()
+        if request["op"] == "compare":
+            observers.tell(result)
+        return result
 
     def _evaluate(self, operand: dict[str, Any], is_argument: bool) -> list[tuple[Operand, Buffer]]:
         found = self._expressions.operand(

@@ -4,27 +4,53 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpudiff import __version__, _core, initfiles, jobs
 from gpudiff.errors import Error
-from gpudiff.shell_operands import literal, shell_operand, syntax_errors
+from gpudiff.shell_operands import literal, recording_folder, shell_operand, syntax_errors
 from gpudiff_gdb.syntax import requests, usages
+
+_OF_RECORDINGS = "Two folders are compared as recordings, hit by hit; --plot then shows how the error grows."
 
 
 def _compare(words: list[str]) -> int:
     usage = usages.SHELL_COMPARE
+    usage = usage._replace(details=f"{_OF_RECORDINGS}\n{usage.details}")
     with syntax_errors():
         parsed = usage.parse(words, literal, quoted=False)
     if parsed.options.get("help"):
         print(usage.help())
         return 0
+    if any(map(recording_folder, parsed.words)):
+        return _compare_recordings(parsed.words, parsed.options)
     request = requests.comparison(
         [shell_operand(word) for word in parsed.words], parsed.options, shell_operand
     )
     result = _core.with_progress(lambda _: None, lambda: jobs.compare(request))
     print(result["json" if parsed.options.get("json") else "text"])
     return 1 if result["mismatches"] else 0
+
+
+def _compare_recordings(words: list[str], options: dict[str, Any]) -> int:
+    from gpudiff.recordings import divergence, plot, summary
+
+    folders = [recording_folder(word) or word for word in words]
+    picture, force = options.get("plot"), options.get("force", False)
+    if picture:
+        plot.check_writable(picture, force)
+    with syntax_errors():
+        found = _core.with_progress(lambda _: None, lambda: divergence.Comparison(folders, words, options))
+    if picture:
+        plot.write(found, picture, force)
+    print(json.dumps(summary.as_json(found)) if options.get("json") else summary.as_text(found))
+    return 0 if found.match else 1
+
+
+def _run(words: list[str]) -> int:
+    from gpudiff.ci import command
+
+    return command.main(words)
 
 
 def _printing(lines: Callable[[], Sequence[object]]) -> Callable[[list[str]], int]:
@@ -45,7 +71,8 @@ _COMMANDS = {
     "install": _Command("load gpudiff from the init files of gdb and cuda-gdb", _printing(initfiles.install)),
     "uninstall": _Command("take it out of those files again", _printing(initfiles.uninstall)),
     "loader": _Command("print the path of the file to `source`", _printing(lambda: [initfiles.loader()])),
-    "compare": _Command("compare two files or references", _compare, takes_words=True),
+    "compare": _Command("compare two files, references or recordings", _compare, takes_words=True),
+    "run": _Command("run a program under a file of checks, for CI", _run, takes_words=True),
 }
 
 
@@ -62,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = _COMMANDS[words[0] if has_own_parser else parser.parse_args(words).command]
     try:
         return command.run(words[1:])
-    except (Error, KeyboardInterrupt) as error:
+    except (Error, OSError, KeyboardInterrupt) as error:
         message = str(error) or "interrupted"
         if "--json" in words:
             print(json.dumps({"error": message}))

@@ -38,11 +38,18 @@ def _keys(request: Request, plugin: _core.Peer | None) -> Result:
     return {"keys": [key for key in formats.keys(request["path"]) if key.isprintable()]}
 
 
+def _record(request: Request, plugin: _core.Peer | None) -> Result:
+    from gpudiff.recordings import store
+
+    return store.record(request, plugin)
+
+
 _JOBS: dict[str, Callable[[Request, _core.Peer | None], Result]] = {
     "compare": jobs.compare,
     "dump": jobs.dump,
     "keys": _keys,
     "print": jobs.print_array,
+    "record": _record,
     "snapshot": jobs.snapshot,
     "status": _status,
 }

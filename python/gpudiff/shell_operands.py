@@ -1,12 +1,13 @@
 """Operands outside the debugger: the plugin's syntax, without expressions."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gpudiff.errors import Error
 from gpudiff.sources import Spec
 from gpudiff_gdb.errors import Error as SyntaxFault
-from gpudiff_gdb.syntax.operands import parse_operand, walk
+from gpudiff_gdb.syntax.operands import absolute_path, parse_operand, walk
 
 
 @contextmanager
@@ -34,3 +35,9 @@ def shell_operand(word: str) -> Spec:
                 "For any other file, write file:PATH."
             )
     return operand
+
+
+def recording_folder(word: str) -> str | None:
+    """Where the word is `run:DIR`, or a folder."""
+    path = absolute_path(word.removeprefix("run:"))
+    return os.path.normpath(path) if word.startswith("run:") or (word and os.path.isdir(path)) else None

@@ -7,10 +7,11 @@ import os
 
 import gdb
 
-from .. import settings
+from .. import observers, settings
 from ..errors import Error
 from ..syntax import usages
 from ..syntax.options import Usage
+from ..syntax.watches import WATCH
 
 # Each module has `run(line: str) -> None`.
 _COMMANDS = (
@@ -19,6 +20,7 @@ _COMMANDS = (
     (usages.PRINT, "print"),
     (usages.SNAPSHOT, "snapshot"),
     (usages.REFERENCE, "reference"),
+    (WATCH, "watch"),
     (usages.STATUS, "status"),
     (usages.BUFFERS, "buffers"),
 )
@@ -54,6 +56,7 @@ class _Command(gdb.Command):
             importlib.import_module(f".{self._module}", __name__).run(line)
         except (Exception, KeyboardInterrupt) as error:
             message = explain(error)
+            observers.tell({"error": f"{self._usage.name}: {message}"})
             if "--json" in own_words:
                 import json
 

@@ -1,0 +1,120 @@
+"""Reads a recording, a hit at a time: memory does not grow with its length."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any, Iterator, NamedTuple
+
+from .. import ranks
+from ..errors import Error
+from ..syntax.operands import Operand
+from . import ARRAYS, FORMAT, HITS, MANIFEST, VERSION
+
+_ARRAY = re.compile(r"[0-9a-f]{64}\.npy")
+_LONGEST_LINE = 1 << 20
+
+
+class Hit(NamedTuple):
+    watch: str
+    number: int
+    path: str
+    shape: tuple[int, ...]
+    # Only for structs of mixed dtypes, which are stored as bytes.
+    struct: dict[str, Any] | None
+    warnings: list[str]
+
+    def operand(self, label: str) -> Operand:
+        if self.struct:
+            return {"kind": "snapshot", "label": label, "path": self.path, "description": self.struct}
+        return {"kind": "file", "label": label, "path": self.path, "key": None, "by_magic": False}
+
+    def doubts(self, label: str) -> list[str]:
+        return [f"when {label} was recorded, {warning}" for warning in self.warnings]
+
+
+def manifest_of(path: str) -> dict[str, Any] | None:
+    """None for a folder that is no recording, whatever other manifest it may hold."""
+    file_path = os.path.join(path, MANIFEST)
+    if not os.path.isfile(file_path):
+        return None
+    try:
+        with open(file_path, "rb") as file:
+            manifest = json.loads(file.read(_LONGEST_LINE))
+    except (ValueError, RecursionError):
+        return None
+    return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value.isprintable()
+
+
+class Recording:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        manifest = manifest_of(path)
+        if manifest is None:
+            present = ranks.inside(path)
+            if present:
+                raise Error(
+                    f"{path} holds one recording for each rank. Use the same launcher, or name one of them: "
+                    f"{os.path.join(path, ranks.name(present[0]))}"
+                )
+            fault = f"it has no valid {MANIFEST}" if os.path.isdir(path) else "there is no such folder"
+            raise Error(f"{path} is not a recording: {fault}. Make one with `gpu-watch ... --record DIR`.")
+        if manifest.get("version") != VERSION:
+            raise Error(
+                f"{path} is a recording of version {manifest.get('version')!r}, and this gpudiff reads "
+                f"version {VERSION}. Upgrade gpudiff."
+            )
+
+    def hits(self, watch: str | None = None) -> Iterator[Hit]:
+        """In the order in which they happened."""
+        path = os.path.join(self.path, HITS)
+        if not os.path.isfile(path):
+            raise Error(f"{path} is missing. Copy the whole recording again.")
+        with open(path, "rb") as file:
+            for line_number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
+                if not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
+                    return  # A crash or a full disk cut it.
+                hit = self._parse(line)
+                if hit is None:
+                    raise Error(f"line {line_number} of {path} is damaged. Record or copy it again.")
+                if watch in (None, hit.watch):
+                    yield hit
+
+    def _parse(self, line: bytes) -> Hit | None:
+        try:
+            entry = json.loads(line)
+            watch, number, array = entry["watch"], entry["hit"], entry["array"]
+            shape = tuple(entry["shape"])
+            struct, warnings = entry.get("struct"), list(entry.get("warnings", ()))
+            is_sound = (
+                _ARRAY.fullmatch(array)
+                and all(type(value) is int for value in (number, *shape))
+                and isinstance(struct, (dict, type(None)))
+                and all(map(_is_text, [watch, *warnings]))
+            )
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return None
+        return Hit(watch, number, os.path.join(self.path, ARRAYS, array), shape, struct, warnings) if is_sound else None
+
+    def last_hits(self) -> dict[str, int]:
+        """By the name of each watch."""
+        return {hit.watch: hit.number for hit in self.hits()}
+
+
+class Cursor:
+    """Follows one watch of a recording."""
+
+    def __init__(self, recording: Recording, watch: str) -> None:
+        self._hits = recording.hits(watch)
+        self._ahead = next(self._hits, None)
+
+    def seek(self, number: int) -> Hit | None:
+        """The first hit with this number or a later one. It never goes back."""
+        while self._ahead and self._ahead.number < number:
+            self._ahead = next(self._hits, None)
+        return self._ahead

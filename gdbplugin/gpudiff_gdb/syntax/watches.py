@@ -1,0 +1,77 @@
+"""How `gpu-watch` is written."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..errors import Error
+from . import usages
+from .options import Option, Usage
+
+
+def _interval(text: str, _: object) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < len(text.lstrip("0")) < 19):
+        raise ValueError("a whole number, 1 or more")
+    return int(text)
+
+
+def _label(text: str, _: object) -> str:
+    if not (text.isprintable() and 0 < len(text) <= 200):
+        raise ValueError("1 to 200 printable characters")
+    return text
+
+
+WATCH = Usage(
+    "gpu-watch",
+    "Set a breakpoint that compares at each hit, and stops only on a mismatch.",
+    "LOCATION ACTUAL EXPECTED",
+    0,
+    3,
+    (
+        Option("--record", "In place of EXPECTED: keep every hit, for run:DIR.", "DIR", usages.path),
+        Option("--finite", "In place of EXPECTED: stop at the first NaN or Inf."),
+        Option("--script", "In place of both: run these gdb commands, or this .py file.", "FILE", usages.path),
+        Option("--every", "Check only hits N, 2N and so on.", "N", _interval),
+        Option("--name", "What summaries and recordings call it. Otherwise ACTUAL.", "LABEL", _label),
+        Option("--keep-going", "Report mismatches without stopping."),
+        *usages.COMPARING,
+    ),
+    """The operands are those of gpu-compare, evaluated at each hit. EXPECTED may also be run:DIR, the same hit
+of a recording. condition, ignore, disable and delete work as on any breakpoint.
+With no arguments, shows the counts of each watch.
+
+Examples:
+  gpu-watch solver.cu:88 d_u@(n,n) --record good
+  gpu-watch solver.cu:88 d_u@(n,n) run:good
+  gpu-watch forward d_out@n --finite --every 100""",
+)
+
+_ALWAYS = {"every", "name", "keep_going", "json"}
+_READING = {"dtype", "strides", "order", "shape", "no_sync"}
+# For each option that stands in for operands: the words that remain, and the options that mean something.
+_FORMS = {
+    "record": ("LOCATION ACTUAL", _ALWAYS | _READING | {"force"}),
+    "finite": ("LOCATION ACTUAL", _ALWAYS | _READING | {"slice"}),
+    "script": ("LOCATION", _ALWAYS),
+}
+
+
+def form_of(words: list[str], options: dict[str, Any]) -> str:
+    """One of "record", "finite", "script" and "compare"."""
+    chosen = [form for form in _FORMS if form in options]
+    if len(chosen) > 1:
+        raise Error(f"--{chosen[0]} and --{chosen[1]} are different checks. Set a watch for each.")
+    if not chosen:
+        if len(words) < 3:
+            raise Error(f"an operand is missing. {WATCH.line}; or see --record, --finite and --script.")
+        return "compare"
+    form = chosen[0]
+    needed, allowed = _FORMS[form]
+    if len(words) != len(needed.split()):
+        raise Error(f"with --{form} the operands are {needed}, not: {' '.join(words) or 'nothing'}")
+    for option in WATCH.options:
+        if option.key in options and option.key not in allowed | {form}:
+            hint = "Give it to the comparisons in the script" if form == "script" else "Leave it out"
+            hint += ", and give it with run:DIR" * (form == "record")
+            raise Error(f"{option.name} has no effect with --{form}. {hint}.")
+    return form

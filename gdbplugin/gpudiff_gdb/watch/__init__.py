@@ -1,0 +1,1 @@
+"""Checks that run by themselves, at every hit of a breakpoint."""

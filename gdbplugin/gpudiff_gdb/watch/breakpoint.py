@@ -1,0 +1,102 @@
+"""The breakpoint that runs a check and decides whether to stop."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Callable
+
+import gdb
+
+from ..commands import explain
+from ..commands.compare import set_variables
+from ..errors import Error
+from .score import Score
+from .verdict import Check, Verdict
+
+_calls_under_way = 0
+
+
+def _count_calls(event: object) -> None:
+    global _calls_under_way
+    step = 1 if isinstance(event, gdb.InferiorCallPreEvent) else -1
+    _calls_under_way = max(_calls_under_way + step, 0)
+
+
+gdb.events.inferior_call.connect(_count_calls)
+
+
+def _program_runs() -> bool:
+    """To gdb a thread is running until its stop is reported, except during a call by `print`."""
+    threads = (thread for inferior in gdb.inferiors() for thread in inferior.threads())
+    return _calls_under_way > 0 or any(thread.is_running() for thread in threads)
+
+
+class Watch:
+    """Outlives its breakpoint, so that the summary still counts the hits of a deleted one."""
+
+    def __init__(self, location: str, name: str, check: Check, options: dict[str, Any]) -> None:
+        self.name, self.check = name, check
+        self.keeps_going = bool(options.get("keep_going"))
+        self.as_json = bool(options.get("json"))
+        self.wants_stop = False
+        self._every = options.get("every", 1)
+        self.breakpoint = _Breakpoint(location, self._at_hit)
+        self.score = Score(self.breakpoint.number, name, location)
+
+    def end_run(self) -> None:
+        self.check.end_run()
+        self.score = Score(self.score.number, self.name, self.score.location)
+
+    def _at_hit(self) -> bool:
+        hits_before = self.score.hits
+        try:
+            # gdb looks at the condition and the ignore count only after it has asked us.
+            if not self._condition_holds():
+                return False
+            self.score.hits += 1
+            if self.breakpoint.ignore_count > 0 or self.score.hits % self._every:
+                verdict = Verdict("skipped")
+            else:
+                verdict = self.check.at_hit(self.score.hits)
+        except (Exception, KeyboardInterrupt) as error:
+            self.score.hits = hits_before + 1
+            set_variables(None)
+            verdict = Verdict("error", f"ERROR  {explain(error)}")
+        self.score.add(verdict)
+        if verdict.kind not in ("mismatch", "error"):
+            return False
+        stops = verdict.kind == "error" or not self.keeps_going
+        self._show(verdict, in_full=stops or self.score.kinds["mismatch"] == 1)
+        self.wants_stop |= stops
+        return stops
+
+    def _condition_holds(self) -> bool:
+        condition = self.breakpoint.condition
+        try:
+            return not condition or bool(gdb.parse_and_eval(condition))
+        except gdb.error as error:
+            raise Error(f"cannot evaluate the condition '{condition}': {error}") from None
+
+    def _show(self, verdict: Verdict, in_full: bool) -> None:
+        event = self.score.event(verdict)
+        if self.as_json:
+            text = json.dumps({"watch": self.name, "status": verdict.kind, **event})
+        else:
+            title, *report = event["text"].splitlines()
+            headlines = [line for line in report if line.startswith(("MISMATCH", "NOT FINITE"))]
+            text = event["text"] if in_full else "\n".join([title, *headlines])
+        gdb.write(text + "\n")
+        gdb.flush()
+
+
+class _Breakpoint(gdb.Breakpoint):
+    def __init__(self, location: str, at_hit: Callable[[], bool]) -> None:
+        super().__init__(location)
+        self._at_hit = at_hit
+
+    @property
+    def stop(self) -> Callable[[], bool]:  # type: ignore[override]
+        """gdb refuses `condition` on a breakpoint that has this method, so it is absent at the prompt."""
+        if not _program_runs():
+            raise AttributeError("stop")
+        return self._at_hit

@@ -1,0 +1,176 @@
+"""The checks of one array: against an operand, against a recording, into a recording, and for NaN and Inf."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, ClassVar
+
+from .. import observers, ranks
+from ..commands.compare import set_variables
+from ..errors import Error
+from ..job import Job
+from ..recording.reader import Cursor, Recording, manifest_of
+from ..recording.writer import Writer, check_free
+from ..syntax import requests
+from ..syntax.operands import Operand
+from ..syntax.options import nearest
+from ..syntax.watches import WATCH
+from .verdict import Check, Verdict, of_comparison
+
+_OUTPUTS = ("save", "plot")
+
+
+class Line:
+    """The command as it was typed. It is parsed again at each hit, since extents may change."""
+
+    def __init__(self, text: str, options: dict[str, Any], operands: list[Operand]) -> None:
+        self._text = text
+        self.options = options
+        self.operands = operands
+
+    def at_this_stop(self) -> tuple[Job, list[Operand], dict[str, Any]]:
+        job = Job()
+        words, options = job.parse(WATCH, self._text)
+        operands = [job.operand(word) for word in words[1:]]
+        # A path means what it meant when the watch was set, whatever `cd` came since.
+        for operand, first in zip(operands, self.operands):
+            if "path" in first:
+                operand["path"] = first["path"]
+        return job, operands, options
+
+    def run_on_actual(self, op: str, **more: object) -> dict[str, Any]:
+        job, (operand,), options = self.at_this_stop()
+        return job.run({**requests.job(op, [requests.read_as(operand, options)], options), **more})
+
+
+class Compare(Check):
+    def __init__(self, line: Line) -> None:
+        self._line = line
+        self._files = {key: ranks.own_file(line.options[key]) for key in _OUTPUTS if key in line.options}
+        self._has_written = False
+        for path in self._files.values():
+            if os.path.lexists(path) and not line.options.get("force"):
+                raise Error(f"{path} exists. Add --force to replace it.")
+
+    def at_hit(self, number: int) -> Verdict:
+        return self._judge(None, [])
+
+    def end_run(self) -> None:
+        self._has_written = False
+
+    def _judge(self, expected: Operand | None, warnings: list[str]) -> Verdict:
+        """Files are written for each mismatch that stops the program, or else for the first."""
+        files = {} if self._has_written and self._line.options.get("keep_going") else self._files
+        # A second comparison would take the reference's next check.
+        lockstep = any(operand["kind"] == "ref" for operand in self._line.operands)
+        result = self._compare(expected, warnings, lockstep, files if lockstep else {})
+        if result["mismatches"] and files:
+            self._has_written = True
+            result = result if lockstep else self._compare(expected, warnings, False, files)
+        set_variables(result)
+        return of_comparison(result)
+
+    def _compare(
+        self, expected: Operand | None, warnings: list[str], lockstep: bool, files: dict[str, str]
+    ) -> dict[str, Any]:
+        job, sides, options = self._line.at_this_stop()
+        if expected:
+            sides[1] = {**sides[1], **expected}
+        options = {key: value for key, value in options.items() if key not in _OUTPUTS}
+        options.update(files, force=True, lockstep=lockstep)
+        # The watch keeps its own score.
+        with observers.observing(lambda _: None):
+            return job.run({**requests.comparison(sides, options, job.operand), "warnings": warnings})
+
+
+def recording_to_read(path: str) -> str:
+    """A recording that was made without a launcher serves every rank."""
+    own = ranks.own_folder(path)
+    return own if os.path.isdir(own) or manifest_of(path) is None else path
+
+
+class Replay(Compare):
+    def __init__(self, line: Line, name: str, folder: str) -> None:
+        super().__init__(line)
+        self._name, self._folder, self._label = name, folder, line.operands[1]["label"]
+        self._cursor: Cursor | None = None
+        self._last = 0
+        self._open()
+        self.end_run()
+
+    def _open(self) -> Cursor:
+        recording = Recording(self._folder)
+        last_hits = recording.last_hits()
+        if self._name not in last_hits:
+            raise Error(
+                f"{self._label} has no watch named '{self._name}'.{nearest(self._name, last_hits)} It has: "
+                f"{', '.join(last_hits) or 'no hits at all'}. Choose one with --name."
+            )
+        self._last = last_hits[self._name]
+        self._cursor = Cursor(recording, self._name)
+        return self._cursor
+
+    def at_hit(self, number: int) -> Verdict:
+        hit = (self._cursor or self._open()).seek(number)
+        if hit is None:
+            set_variables(None)
+            return Verdict("mismatch", f"MISMATCH  more hits than recorded: {self._label} ends at hit {self._last:,}")
+        if hit.number != number:
+            raise Error(
+                f"{self._label} lacks hit {number:,}; its next is {hit.number:,}. Use the --every and the "
+                "ignore count that it was recorded with."
+            )
+        return self._judge(hit.operand(self._label), hit.doubts(self._label))
+
+    def missing_hits(self, hits: int) -> str | None:
+        return f"fewer hits than recorded: {self._label} goes on to hit {self._last:,}" if hits < self._last else None
+
+    def end_run(self) -> None:
+        super().end_run()
+        self._cursor = None
+
+
+class Record(Check):
+    _writers: ClassVar[dict[str, Writer]] = {}
+
+    def __init__(self, line: Line, name: str, folder: str) -> None:
+        self._line, self._name, self._folder = line, name, folder
+        self._force = bool(line.options.get("force"))
+        if folder not in self._writers:
+            check_free(folder, self._force)
+
+    def at_hit(self, number: int) -> Verdict:
+        if self._folder not in self._writers:
+            # An old recording goes only once the watch has shown that it can read its array.
+            if manifest_of(self._folder):
+                self._line.run_on_actual("print")
+            self._writers[self._folder] = Writer(self._folder, self._force)
+        writer = self._writers[self._folder]
+        stored = self._line.run_on_actual("record", folder=writer.arrays)["stored"]
+        writer.append(self._name, number, stored)
+        return Verdict("recorded", warnings=stored.get("warnings", ()))
+
+    def end_run(self) -> None:
+        if self._folder in self._writers:
+            self._writers.pop(self._folder).close()
+
+
+class Finite(Check):
+    def __init__(self, line: Line) -> None:
+        self._line = line
+
+    def at_hit(self, number: int) -> Verdict:
+        result = self._line.run_on_actual("print")
+        report = json.loads(result["json"])
+        columns = report["fields"].values() if "fields" in report else [report]
+        found = [column[key] for column in columns for key in ("nan", "inf") if column.get(key, {}).get("count")]
+        if not found:
+            set_variables({"mismatches": 0, "first": -1})
+            return Verdict("match", warnings=report["warnings"])
+        count, first, flat = sum(seen["count"] for seen in found), min(seen["first"] for seen in found), 0
+        for index, extent in zip(first, report["shape"]):
+            flat = flat * extent + index
+        set_variables({"mismatches": count, "first": flat})
+        text = f"NOT FINITE  {count:,} NaN or Inf, the first at {first}    {result['text']}"
+        return Verdict("mismatch", text, [report], report["warnings"])

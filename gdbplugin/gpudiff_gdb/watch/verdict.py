@@ -1,0 +1,30 @@
+"""What a check is, and what it says of one hit."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple, Sequence
+
+
+class Verdict(NamedTuple):
+    kind: str  # "match", "mismatch", "recorded" or "error". "skipped" where a script compared nothing.
+    text: str = ""
+    reports: Sequence[dict[str, Any]] = ()  # As --json gives them.
+    warnings: Sequence[str] = ()
+
+
+def of_comparison(result: dict[str, Any]) -> Verdict:
+    report = json.loads(result["json"])
+    return Verdict("mismatch" if result["mismatches"] else "match", result["text"], [report], report["warnings"])
+
+
+class Check:
+    def at_hit(self, number: int) -> Verdict:
+        raise NotImplementedError
+
+    def missing_hits(self, hits: int) -> str | None:
+        """What is wrong with a program that ends after so many hits."""
+        return None
+
+    def end_run(self) -> None:
+        """The next hit is the first of a new run."""

@@ -1,0 +1,71 @@
+"""The command line of `gpudiff run`."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import time
+
+from gpudiff.ci import debugger, outcome
+from gpudiff.errors import Error
+from gpudiff_gdb import ranks
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gpudiff run",
+        usage="%(prog)s [OPTIONS] -x CHECKS.gdb -- PROGRAM [ARGS]",
+        description="Load the checks, run the program, and end it at the first mismatch.",
+        epilog="Exit status: 0 all matched; 1 a mismatch; 2 an error, a crash, a failing program or a watch "
+        "that was never hit.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("-x", dest="checks", action="append", required=True, metavar="FILE", help="gdb commands, or a .py file")
+    add("--keep-going", action="store_true", help="run to the end despite mismatches")
+    add("--junit", metavar="FILE", help="write the results as JUnit XML")
+    add("--json", action="store_true", help="print the results as JSON, and all else on standard error")
+    add("--debugger", metavar="PATH", help="otherwise $GPUDIFF_DEBUGGER, cuda-gdb or gdb")
+    add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def _run(options: argparse.Namespace, program: list[str]) -> outcome.Results:
+    for path in options.checks:
+        if not os.path.isfile(path):
+            raise Error(f"there is no file of checks {path}.")
+    if not shutil.which(program[0]) and not shutil.which(os.path.abspath(program[0])):
+        raise Error(f"there is no program '{program[0]}' that can be run. Check its path and its mode.")
+    checks = [os.path.abspath(path) for path in options.checks]
+    return debugger.run(debugger.find(options.debugger), checks, program, options.keep_going, options.json)
+
+
+def main(words: list[str]) -> int:
+    parser = _parser()
+    options = parser.parse_args(words)
+    program = options.program[1:] if options.program[:1] == ["--"] else options.program
+    if not program:
+        parser.error("the program is missing: put it after --")
+    if options.junit and not os.path.isdir(os.path.dirname(os.path.abspath(options.junit))):
+        raise Error(f"the folder of {options.junit} does not exist. Create it first.")
+    started, rank = time.monotonic(), ranks.own()
+    try:
+        results = _run(options, program)
+    except Error as error:
+        results = debugger.failure(str(error))
+    status = outcome.exit_status(results)
+    verdict = ("match", "mismatch", "error")[status]
+    results = {"status": verdict, "match": status == 0, "rank": rank, "program": program, **results}
+    results["seconds"] = round(time.monotonic() - started, 3)
+    if options.junit:
+        from gpudiff.ci import junit
+
+        junit.write(ranks.own_file(options.junit), results)
+    who = "gpudiff run" if rank is None else f"gpudiff run, rank {rank}"
+    reasons = "".join("\n  " + reason.replace("\n", "\n    ") for reason in outcome.reasons(results))
+    # Each in one write, since ranks share these streams.
+    sys.stderr.write(f"{who}: {('passed', 'MISMATCH', 'ERROR')[status]}{reasons}\n")
+    if options.json:
+        sys.stdout.write(json.dumps(results) + "\n")
+    return status

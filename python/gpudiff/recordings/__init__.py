@@ -1,0 +1,1 @@
+"""The arrays of recorded runs. The plugin's `recording` package has the rest of the format."""
