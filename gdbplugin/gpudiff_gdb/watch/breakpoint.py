@@ -31,6 +31,11 @@ def _program_runs() -> bool:
     return _calls_under_way > 0 or any(thread.is_running() for thread in threads)
 
 
+def _is_in_stub() -> bool:
+    """gdb also breaks in the PLT entry of a library's C++ function, which would count each call twice."""
+    return (gdb.selected_frame().name() or "").endswith("@plt")
+
+
 class Watch:
     """Outlives its breakpoint, so that the summary still counts the hits of a deleted one."""
 
@@ -51,7 +56,7 @@ class Watch:
         hits_before = self.score.hits
         try:
             # gdb looks at the condition and the ignore count only after it has asked us.
-            if not self._condition_holds():
+            if _is_in_stub() or not self._condition_holds():
                 return False
             self.score.hits += 1
             if self.breakpoint.ignore_count > 0 or self.score.hits % self._every:
@@ -60,11 +65,12 @@ class Watch:
                 verdict = self.check.at_hit(self.score.hits)
         except (Exception, KeyboardInterrupt) as error:
             self.score.hits = hits_before + 1
-            set_variables(None)
             verdict = Verdict("error", f"ERROR  {explain(error)}")
         self.score.add(verdict)
         if verdict.kind not in ("mismatch", "error"):
             return False
+        # Not on a match, which would hide the mismatch of another watch at the same place.
+        set_variables(verdict.counts)
         stops = verdict.kind == "error" or not self.keeps_going
         self._show(verdict, in_full=stops or self.score.kinds["mismatch"] == 1)
         self.wants_stop |= stops

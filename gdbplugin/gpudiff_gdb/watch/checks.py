@@ -7,7 +7,6 @@ import os
 from typing import Any, ClassVar
 
 from .. import observers, ranks
-from ..commands.compare import set_variables
 from ..errors import Error
 from ..job import Job
 from ..recording.reader import Cursor, Recording, manifest_of
@@ -68,7 +67,6 @@ class Compare(Check):
         if result["mismatches"] and files:
             self._has_written = True
             result = result if lockstep else self._compare(expected, warnings, False, files)
-        set_variables(result)
         return of_comparison(result)
 
     def _compare(
@@ -114,7 +112,6 @@ class Replay(Compare):
     def at_hit(self, number: int) -> Verdict:
         hit = (self._cursor or self._open()).seek(number)
         if hit is None:
-            set_variables(None)
             return Verdict("mismatch", f"MISMATCH  more hits than recorded: {self._label} ends at hit {self._last:,}")
         if hit.number != number:
             raise Error(
@@ -166,11 +163,9 @@ class Finite(Check):
         columns = report["fields"].values() if "fields" in report else [report]
         found = [column[key] for column in columns for key in ("nan", "inf") if column.get(key, {}).get("count")]
         if not found:
-            set_variables({"mismatches": 0, "first": -1})
             return Verdict("match", warnings=report["warnings"])
         count, first, flat = sum(seen["count"] for seen in found), min(seen["first"] for seen in found), 0
         for index, extent in zip(first, report["shape"]):
             flat = flat * extent + index
-        set_variables({"mismatches": count, "first": flat})
         text = f"NOT FINITE  {count:,} NaN or Inf, the first at {first}    {result['text']}"
-        return Verdict("mismatch", text, [report], report["warnings"])
+        return Verdict("mismatch", text, [report], report["warnings"], {"mismatches": count, "first": flat})

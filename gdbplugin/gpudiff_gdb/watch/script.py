@@ -96,15 +96,14 @@ class Script(Check):
         # Also the failures that the script caught.
         faults += [result["error"] for result in results if "error" in result]
         verdicts = [of_comparison(result) for result in results if "error" not in result]
-        failed = [report for verdict in verdicts if verdict.kind == "mismatch" for report in verdict.reports]
+        wrong = [verdict for verdict in verdicts if verdict.kind == "mismatch"]
+        failed = [report for verdict in wrong for report in verdict.reports]
         warnings = [warning for verdict in verdicts for warning in verdict.warnings]
         if faults:
             return Verdict("error", "\n".join(filter(None, [output, f"ERROR  {faults[0]}"])), failed, warnings)
         # A script may have kept a report to itself.
-        unseen = [
-            verdict.text
-            for verdict in verdicts
-            if verdict.kind == "mismatch" and verdict.text not in output
-        ]
-        kind = "mismatch" if failed else "match" if verdicts else "skipped"
-        return Verdict(kind, "\n".join(filter(None, [output, *unseen])), failed, warnings)
+        unseen = [verdict.text for verdict in wrong if verdict.text not in output]
+        text = "\n".join(filter(None, [output, *unseen]))
+        if wrong:
+            return Verdict("mismatch", text, failed, warnings, wrong[0].counts)
+        return Verdict("match" if verdicts else "skipped", warnings=warnings)

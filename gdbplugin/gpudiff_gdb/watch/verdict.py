@@ -11,11 +11,12 @@ class Verdict(NamedTuple):
     text: str = ""
     reports: Sequence[dict[str, Any]] = ()  # As --json gives them.
     warnings: Sequence[str] = ()
+    counts: dict[str, Any] | None = None  # For $gpu_mismatches and $gpu_first.
 
 
 def of_comparison(result: dict[str, Any]) -> Verdict:
     report = json.loads(result["json"])
-    return Verdict("mismatch" if result["mismatches"] else "match", result["text"], [report], report["warnings"])
+    return Verdict("mismatch" if result["mismatches"] else "match", result["text"], [report], report["warnings"], result)
 
 
 class Check:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from gpudiff import _core, initfiles
+from gpudiff import _core, debuggers, initfiles
 from gpudiff.errors import Error
 from gpudiff_gdb import ranks
 
@@ -22,13 +22,10 @@ _SECONDS_TO_END = 5
 def find(chosen: str | None) -> str:
     """cuda-gdb where there is one, since only it can stop inside a kernel."""
     chosen = chosen or os.environ.get("GPUDIFF_DEBUGGER")
-    for path in filter(None, map(shutil.which, [chosen] if chosen else ["cuda-gdb", "gdb"])):
-        probe = [path, "-nx", "-batch", "-ex", "python print('has', 'Python')"]
-        if b"has Python" in subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True).stdout:
-            return path
-    if chosen:
-        raise Error(f"'{chosen}' is not a debugger with Python. Give the path of gdb or cuda-gdb.")
-    raise Error("found neither cuda-gdb nor gdb with Python. Install one, or give --debugger PATH.")
+    if chosen and not shutil.which(chosen):
+        raise Error(f"there is no debugger '{chosen}'. Give the path of gdb or cuda-gdb.")
+    # One that the user chose is not probed: without Python it writes no results, which is an error.
+    return chosen or debuggers.best()
 
 
 def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool) -> dict[str, Any]:
@@ -52,7 +49,7 @@ def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, 
         except ValueError:
             results = {}
     if "watches" not in results:
-        results = failure(f"the debugger ended early, with status {status}.")
+        results = failure(f"the debugger ended early, with status {status}. See its output above.")
     if received:
         results["errors"] = [f"the run was ended by {received}."]
         results["finished"] = False

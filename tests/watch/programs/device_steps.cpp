@@ -1,0 +1,34 @@
+// device_steps FAULT_STEP: each step's values reach the double's device memory only when someone waits.
+#include <atomic>
+#include <thread>
+
+#include "../../programs/on_double.hpp"
+
+float *d_plain, *d_pool;
+std::atomic<bool> done;
+
+void checkpoint(int step) { asm volatile("" : : "r"(step) : "memory"); }
+
+void all_steps(int fault_step) {
+  for (int step = 1; step <= 8; ++step) {
+    const std::vector<float> values = step == fault_step ? planted() : ramp();
+    for (const float* buffer : {d_plain, d_pool})
+      double_queue_copy(address_of(buffer), values.data(), kCount * sizeof(float));
+    checkpoint(step);
+    REQUIRE(cuCtxSynchronize() == 0);
+  }
+}
+
+int main(int, char** argv) {
+  start_cuda();
+  d_plain = upload(allocate());
+  d_pool = upload(allocate(kCount, true));
+  std::thread bystander([] {
+    while (!done) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  });
+  const int fault_step = atoi(argv[1]);
+  all_steps(fault_step);  // ALL STEPS
+  done = true;
+  bystander.join();
+  return finish();
+}

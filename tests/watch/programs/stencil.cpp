@@ -1,0 +1,2 @@
+// The example as plain C++.
+#include "stencil.cu"
