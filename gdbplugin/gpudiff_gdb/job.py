@@ -47,7 +47,9 @@ class Job:
                 elif operand["kind"] in ("ref", "call"):
                     options["reference"] = references.path()
                 elif operand["kind"] == "run":
-                    raise Error(f"{operand['label']} is a recording, which only gpu-watch can follow, as EXPECTED.")
+                    raise Error(
+                        f"{operand['label']} is a recording, which only gpu-watch can follow, as EXPECTED."
+                    )
         with self._access as access:
             places = access.locate(
                 [(operand["label"], buffer) for operand, buffer in in_program], not options["no_sync"]

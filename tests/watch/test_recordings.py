@@ -29,7 +29,13 @@ def write_recording(folder, hits):
             np.save("draft.npy", array)
             name = hashlib.sha256(Path("draft.npy").read_bytes()).hexdigest() + ".npy"
             shutil.move("draft.npy", arrays / name)
-            entry = {"watch": watch, "hit": number, "array": name, "dtype": array.dtype.name, "shape": array.shape}
+            entry = {
+                "watch": watch,
+                "hit": number,
+                "array": name,
+                "dtype": array.dtype.name,
+                "shape": array.shape,
+            }
             print(json.dumps(entry), file=file)
 
 
@@ -83,8 +89,21 @@ def test_replaced_only_with_force_and_only_by_a_watch_that_works(gdb, steps):
         gdb,
         steps,
         [
-            *(f"{RECORD} kept", f"{RECORD} project --force", "gpu-watch checkpoint typo@n --record kept --force"),
-            *("run 2 0", same, "delete", f"{RECORD} kept --force", f"{FOLLOW}kept", f"{RECORD} new", "run", "run 1 0"),
+            *(
+                f"{RECORD} kept",
+                f"{RECORD} project --force",
+                "gpu-watch checkpoint typo@n --record kept --force",
+            ),
+            *(
+                "run 2 0",
+                same,
+                "delete",
+                f"{RECORD} kept --force",
+                f"{FOLLOW}kept",
+                f"{RECORD} new",
+                "run",
+                "run 1 0",
+            ),
         ],
     )
     assert "Add --force" in out[f"{RECORD} kept"]
@@ -92,7 +111,11 @@ def test_replaced_only_with_force_and_only_by_a_watch_that_works(gdb, steps):
     assert "cannot evaluate 'typo'" in out["run 2 0"] and "SAME" in out[same]
     assert "cannot both record" in out[f"{FOLLOW}kept"]
     assert "already holds a recording" in out["run 1 0"]
-    assert (len(lines_of("new")), len(lines_of("kept")), len(list(Path("kept/arrays").iterdir()))) == (2, 1, 1)
+    assert (len(lines_of("new")), len(lines_of("kept")), len(list(Path("kept/arrays").iterdir()))) == (
+        2,
+        1,
+        1,
+    )
 
 
 def test_a_killed_debugger_leaves_the_earlier_hits(gdb, steps, shell):
@@ -110,8 +133,17 @@ def test_a_full_disk_leaves_the_earlier_hits(gdb, steps, shell):
         gdb,
         steps,
         [
-            *(f"{RECORD} full", "break checkpoint if step == 3", "run 7 0", limit.format(engine, 150), "continue"),
-            *(limit.format(engine, -1), "python import signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN)"),
+            *(
+                f"{RECORD} full",
+                "break checkpoint if step == 3",
+                "run 7 0",
+                limit.format(engine, 150),
+                "continue",
+            ),
+            *(
+                limit.format(engine, -1),
+                "python import signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN)",
+            ),
             *(limit.format(0, "__import__('os').path.getsize('full/hits.jsonl') + 20"), "cont"),
             *(limit.format(0, -1), "c"),
         ],
@@ -134,7 +166,9 @@ def test_compare_names_the_first_divergence_and_shows_the_growth(shell):
     zeros = np.zeros(8, np.float32)
     errors = {"u": lambda hit: 2.0 ** (hit - 30) * (hit >= 30), "$v_{": lambda hit: float(hit >= 20)}
     write_recording("good", [(name, hit, zeros) for hit in range(1, 61) for name in errors])
-    write_recording("bad", [(name, hit, zeros + errors[name](hit)) for hit in range(1, 61) for name in errors])
+    write_recording(
+        "bad", [(name, hit, zeros + errors[name](hit)) for hit in range(1, 61) for name in errors]
+    )
     done = shell("compare", "bad", "run:good", "--save", "first.npz")
     assert done.returncode == 1
     assert "First divergence: hit 20 of $v_{; the last match was hit 19" in done.stdout

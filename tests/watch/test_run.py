@@ -82,7 +82,9 @@ def test_a_terminated_run_reports_and_leaves_no_process(gdb, steps):
         f"{WATCH}\ntbreak all_steps\nrun\npython print('PID', gdb.selected_inferior().pid, flush=True)\n"
     )
     options = ["--debugger", gdb, "-x", "checks.gdb", "--junit", "out.xml", "--", steps, "100000000", "0"]
-    with subprocess.Popen([sys.executable, "-m", "gpudiff", "run", *options], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "gpudiff", "run", *options], stdout=subprocess.PIPE
+    ) as process:
         program = next(int(line.split()[1]) for line in process.stdout if line.startswith(b"PID"))
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 2
@@ -109,5 +111,7 @@ def test_two_ranks_of_open_mpi(checked, shell):
     done = checked(checks, "5 3 rank", "--json", "--junit", "out.xml", "--keep-going", launcher=launcher)
     statuses = {results["rank"]: results["status"] for results in map(json.loads, done.stdout.splitlines())}
     assert statuses == {0: "match", 1: "mismatch"}
-    assert [ElementTree.parse(f"out.rank-{rank}.xml").find("testsuite").get("failures") for rank in (0, 1)] == ["0", "1"]
+    assert [
+        ElementTree.parse(f"out.rank-{rank}.xml").find("testsuite").get("failures") for rank in (0, 1)
+    ] == ["0", "1"]
     assert "First divergence: hit 3 of values, rank 1" in shell("compare", "bad", "good").stdout

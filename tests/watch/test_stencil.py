@@ -21,14 +21,18 @@ def build(request):
     """The program, and the route that its plate should take."""
     if request.param == "device":
         return tools.cuda_program(SOURCE, "-G"), "ipc"
-    return tools.host_program(Path(__file__).with_name("programs") / "stencil.cpp", f"-I{EXAMPLE}", f"-DSTATE={STATE}"), "debugger"
+    return tools.host_program(
+        Path(__file__).with_name("programs") / "stencil.cpp", f"-I{EXAMPLE}", f"-DSTATE={STATE}"
+    ), "debugger"
 
 
 def test_a_good_run_never_stops_and_a_fault_stops_at_its_step(build, cuda_debugger, shell):
     program, route = build
 
     def run(checks, *arguments):
-        done = shell("run", "--debugger", cuda_debugger, "--json", "-x", EXAMPLE / checks, "--", program, *arguments)
+        done = shell(
+            "run", "--debugger", cuda_debugger, "--json", "-x", EXAMPLE / checks, "--", program, *arguments
+        )
         return done.returncode, json.loads(done.stdout)["watches"][0]
 
     assert run("record.gdb", 30)[0] == 0
@@ -38,7 +42,11 @@ def test_a_good_run_never_stops_and_a_fault_stops_at_its_step(build, cuda_debugg
     stop = watch["first_mismatch"]
     assert (status, watch["hits"], stop["hit"], stop["last_match"]) == (1, 17, 17, 16)
     (report,) = stop["reports"]
-    assert (report["mismatches"], report["first"][0]["index"], report["routes"]["actual"]) == (1, FAULT, route)
+    assert (report["mismatches"], report["first"][0]["index"], report["routes"]["actual"]) == (
+        1,
+        FAULT,
+        route,
+    )
 
 
 def test_a_watch_inside_the_kernel(build, cuda_debugger):
@@ -58,6 +66,10 @@ def test_a_watch_inside_the_kernel(build, cuda_debugger):
     stop = out.json("run 6 3")
     assert (stop["status"], stop["hit"], stop["last_match"]) == ("mismatch", 4, 3), stop["text"]
     (report,) = stop["reports"]
-    assert (report["mismatches"], report["first"][0]["index"], report["routes"]["actual"]) == (1, FAULT, route)
+    assert (report["mismatches"], report["first"][0]["index"], report["routes"]["actual"]) == (
+        1,
+        FAULT,
+        route,
+    )
     assert out.value("print row") == out.value("print column") == "32"
     assert "exited normally" in out["continue"]

@@ -34,7 +34,15 @@ def test_condition_ignore_disable_and_delete(any_debugger, steps):
         any_debugger,
         steps,
         [
-            *(WATCH, "condition 1 step % 2 == 0", "run 8 3", "ignore 1 2", "run 8 4", "ignore 1 2", "run 8 6"),
+            *(
+                WATCH,
+                "condition 1 step % 2 == 0",
+                "run 8 3",
+                "ignore 1 2",
+                "run 8 4",
+                "ignore 1 2",
+                "run 8 6",
+            ),
             *("print step", "condition 1", "disable 1", "continue", "enable 1", "run 8 2", "delete 1", "c"),
             "gpu-watch",
         ],
@@ -50,7 +58,17 @@ def test_condition_ignore_disable_and_delete(any_debugger, steps):
 
 def test_next_finish_and_calls_survive_its_hits(any_debugger, steps):
     call = "call checkpoint<float>(constant, constant, 4, 0)"
-    commands = [WATCH, f"break {ALL_STEPS}", "run 5 0", "next", call, "gpu-watch", "break all_steps", "run", "c"]
+    commands = [
+        WATCH,
+        f"break {ALL_STEPS}",
+        "run 5 0",
+        "next",
+        call,
+        "gpu-watch",
+        "break all_steps",
+        "run",
+        "c",
+    ]
     out = debug(any_debugger, steps, [*commands, "finish", "gpu-watch --json"])
     assert "before_the_end();" in out["next"]
     assert "6 hits, 6 matches" in out["gpu-watch"]
@@ -95,7 +113,7 @@ def test_finite(gdb, steps):
         steps,
         [
             *("gpu-watch checkpoint values@(4,n/4) --finite", "gpu-watch checkpoint particles --finite"),
-            *("run 5 2", "run 5 4 nan", "print $gpu_mismatches", "print $gpu_first"),
+            *("run 5 2", "run 5 4 nan", "print $gpu_mismatches", "print $gpu_first", "kill"),
         ],
     )
     assert out["run 5 2"].count("5 hits, 5 matches") == 2
@@ -108,7 +126,13 @@ def test_a_check_that_cannot_be_made_stops(gdb, steps):
         gdb,
         steps,
         [
-            *("gpu-watch checkpoint valeus@n right --keep-going", "run 2 0", "print $gpu_mismatches", "c", "c"),
+            *(
+                "gpu-watch checkpoint valeus@n right --keep-going",
+                "run 2 0",
+                "print $gpu_mismatches",
+                "c",
+                "c",
+            ),
             *("delete", WATCH, "condition 2 *(int *) 0", "run 3 0", "delete"),
             *("gpu-watch nowhere values@n 0", f"{WATCH} --every 50", "run 4 0"),
         ],
@@ -146,15 +170,18 @@ def test_bad_commands_set_no_breakpoint(gdb, steps):
 
 
 SCRIPTS = {
-    "check.gdb": "# A comment\nif step > 1\n  gpu-compare values@n right\nend\nup\ngpu-compare constant constant\n",
-    "check.py": "for pair in ('values@n right', 'constant constant'):\n    gdb.execute(f'gpu-compare {pair}')\n",
+    "check.gdb": "# Two\nif step > 1\n  gpu-compare values@n right\nend\nup\ngpu-compare constant constant\n",
+    "check.py": "for pair in ('values@n right', 'constant constant'):\n"
+    "    gdb.execute(f'gpu-compare {pair}')\n",
 }
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_scripts_with_crlf_and_a_bom(any_debugger, steps, name):
     Path(name).write_bytes(SCRIPTS[name].replace("\n", "\r\n").encode("utf-8-sig"))
-    out = debug(any_debugger, steps, [f"gpu-watch checkpoint --script {name}", "run 6 4", "frame", "continue"])
+    out = debug(
+        any_debugger, steps, [f"gpu-watch checkpoint --script {name}", "run 6 4", "frame", "continue"]
+    )
     assert f"({name}): mismatch at hit 4; the last match was hit 3" in out["run 6 4"]
     assert (out["run 6 4"].count("\nMISMATCH"), out["run 6 4"].count("\nMATCH")) == (1, 1)
     assert re.match("#0 +checkpoint", out["frame"])
@@ -165,7 +192,10 @@ def test_scripts_that_fail_or_compare_nothing_do_not_pass(gdb, steps):
     scripts = {
         "typo.gdb": ("echo\ngpu-compar3 a b\n", "typo.gdb:2: Undefined command"),
         "raises.py": ("\n1 / 0\n", "raises.py:2: ZeroDivisionError"),
-        "hides.py": ("try:\n    gdb.execute('gpu-compare a')\nexcept gdb.error:\n    pass\n", "operand is missing"),
+        "hides.py": (
+            "try:\n    gdb.execute('gpu-compare a')\nexcept gdb.error:\n    pass\n",
+            "operand is missing",
+        ),
         "quiet.py": ("gdb.execute('gpu-compare values@n 0', to_string=True)\n", "MISMATCH  16 of 16"),
         "empty.gdb": ("", "nothing was checked"),
     }
@@ -173,7 +203,9 @@ def test_scripts_that_fail_or_compare_nothing_do_not_pass(gdb, steps):
     for name, (text, _) in scripts.items():
         Path(name).write_text(text)
         commands += ["delete", f"gpu-watch checkpoint --script {name}", "run 2 0"]
-    for output, (_, message) in zip(debug(gdb, steps, commands).all("run 2 0"), scripts.values(), strict=True):
+    for output, (_, message) in zip(
+        debug(gdb, steps, commands).all("run 2 0"), scripts.values(), strict=True
+    ):
         assert message in output
 
 
@@ -193,7 +225,9 @@ def test_on_a_terminal(gdb, steps):
 
 def test_under_mi(gdb, steps):
     head, target = command_line(gdb, steps, ["5", "3"])
-    with pexpect.spawn(head[0], [*head[1:], "-i=mi", *target], encoding="utf-8", timeout=60, echo=False) as mi:
+    with pexpect.spawn(
+        head[0], [*head[1:], "-i=mi", *target], encoding="utf-8", timeout=60, echo=False
+    ) as mi:
         for command in (f"-interpreter-exec console {json.dumps(WATCH)}", "-break-condition 1 step > 1"):
             mi.sendline(command)
             assert mi.expect([r"\^done", r"\^error"]) == 0
@@ -228,3 +262,34 @@ def test_device_memory_is_waited_for_at_each_hit(any_debugger, good, double):
     assert "done = true" in out["next"]
     assert "8 hits, 8 matches" in out["c"]
     out.assert_unharmed()
+
+
+def test_device_memory_with_many_threads(any_debugger, double):
+    program = tools.double_program(PROGRAMS / "device_steps.cpp")
+    out = debug(
+        any_debugger, program, ["gpu-watch checkpoint d_plain@1024 --finite", "run threads"], env=double
+    )
+    assert "48 hits, 48 matches" in out["run threads"]
+    out.assert_unharmed()
+
+
+def test_ctrl_c_ends_a_check_that_waits(gdb, steps):
+    Path("stuck.py").write_text("import time\n\ndef stuck(a):\n    time.sleep(1000)\n")
+    with Terminal(gdb, steps) as terminal:
+        terminal.run("set gpu-compare timeout unlimited", "gpu-reference stuck.py")
+        terminal.run("gpu-watch checkpoint values@n ref:stuck(right@n)")
+        terminal.child.sendline("run 2 0")
+        terminal.child.expect_exact("Ctrl-C stops")
+        terminal.child.sendintr()
+        assert "could not check at hit 1; no earlier hit matched\nERROR  interrupted" in terminal.wait()
+        assert terminal.run("print step").endswith("= 1\n")
+
+
+def test_hits_leave_nothing_behind(gdb, steps):
+    held = (
+        "python import gc, os; gc.collect(); print(len(gc.get_objects()), len(os.listdir('/proc/self/fd')))"
+    )
+    watches = [WATCH, "gpu-watch checkpoint values@n --record kept"]
+    commands = ["break checkpoint if step == 50 || step == 450", "run 450 0", held, "continue", held, "kill"]
+    early, late = (list(map(int, text.split())) for text in debug(gdb, steps, watches + commands).all(held))
+    assert late[0] - early[0] < 100 and late[1] == early[1]

@@ -60,7 +60,9 @@ def run(text: str) -> None:
     if use:
         _uses[watch] = use
     if watch.breakpoint.pending:
-        gdb.write("The watch waits for a library with this location. If none is to come, check the spelling.\n")
+        gdb.write(
+            "The watch waits for a library with this location. If none is to come, check the spelling.\n"
+        )
 
 
 def _use_of(line: checks.Line) -> _Use | None:
@@ -86,6 +88,10 @@ def _name(line: checks.Line, use: _Use | None) -> str:
     given: str | None = line.options.get("name")
     if given in taken and use and use.records:
         raise Error(f"another watch already records '{given}' there. Give another --name.")
-    plain = " ".join(line.operands[0]["label"].split()) if line.operands else os.path.basename(line.options["script"])
+    plain = (
+        " ".join(line.operands[0]["label"].split())
+        if line.operands
+        else os.path.basename(line.options["script"])
+    )
     numbered = itertools.chain([plain], (f"{plain}#{number}" for number in itertools.count(2)))
     return given or next(name for name in numbered if name not in taken)

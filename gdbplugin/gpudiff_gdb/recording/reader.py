@@ -99,7 +99,11 @@ class Recording:
             )
         except (ValueError, KeyError, TypeError, RecursionError):
             return None
-        return Hit(watch, number, os.path.join(self.path, ARRAYS, array), shape, struct, warnings) if is_sound else None
+        return (
+            Hit(watch, number, os.path.join(self.path, ARRAYS, array), shape, struct, warnings)
+            if is_sound
+            else None
+        )
 
     def last_hits(self) -> dict[str, int]:
         """By the name of each watch."""

@@ -24,7 +24,9 @@ def check_free(path: str, force: bool) -> None:
     elif not force:
         raise Error(f"{path} already holds a recording. Add --force to replace it.")
     elif any(os.path.islink(os.path.join(path, name)) for name in (MANIFEST, HITS, ARRAYS)):
-        raise Error(f"parts of {path} are links to other places, so it is not replaced. Record somewhere else.")
+        raise Error(
+            f"parts of {path} are links to other places, so it is not replaced. Record somewhere else."
+        )
 
 
 class Writer:
@@ -64,7 +66,9 @@ class Writer:
 
     def append(self, watch: str, number: int, stored: dict[str, Any]) -> None:
         if number <= self._last_hits.get(watch, 0):
-            raise Error(f"{self._path} already has hit {number:,} of an earlier '{watch}'. Give another --name.")
+            raise Error(
+                f"{self._path} already has hit {number:,} of an earlier '{watch}'. Give another --name."
+            )
         line = (json.dumps({"watch": watch, "hit": number, **stored}) + "\n").encode()
         end = self._file.seek(0, os.SEEK_END)
         try:
@@ -74,7 +78,9 @@ class Writer:
             # Half a line would spoil the next one.
             with contextlib.suppress(OSError):
                 self._file.truncate(end)
-            raise Error(f"cannot add to {self._path}: {error.strerror}. The earlier hits are intact.") from None
+            raise Error(
+                f"cannot add to {self._path}: {error.strerror}. The earlier hits are intact."
+            ) from None
         self._last_hits[watch] = number
 
     def close(self) -> None:

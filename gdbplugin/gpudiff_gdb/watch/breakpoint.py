@@ -10,25 +10,9 @@ import gdb
 from ..commands import explain
 from ..commands.compare import set_variables
 from ..errors import Error
+from . import motion
 from .score import Score
 from .verdict import Check, Verdict
-
-_calls_under_way = 0
-
-
-def _count_calls(event: object) -> None:
-    global _calls_under_way
-    step = 1 if isinstance(event, gdb.InferiorCallPreEvent) else -1
-    _calls_under_way = max(_calls_under_way + step, 0)
-
-
-gdb.events.inferior_call.connect(_count_calls)
-
-
-def _program_runs() -> bool:
-    """To gdb a thread is running until its stop is reported, except during a call by `print`."""
-    threads = (thread for inferior in gdb.inferiors() for thread in inferior.threads())
-    return _calls_under_way > 0 or any(thread.is_running() for thread in threads)
 
 
 def _is_in_stub() -> bool:
@@ -101,8 +85,8 @@ class _Breakpoint(gdb.Breakpoint):
         self._at_hit = at_hit
 
     @property
-    def stop(self) -> Callable[[], bool]:  # type: ignore[override]
+    def stop(self) -> Callable[[], bool]:
         """gdb refuses `condition` on a breakpoint that has this method, so it is absent at the prompt."""
-        if not _program_runs():
+        if not motion.program_runs():
             raise AttributeError("stop")
         return self._at_hit

@@ -112,7 +112,9 @@ class Replay(Compare):
     def at_hit(self, number: int) -> Verdict:
         hit = (self._cursor or self._open()).seek(number)
         if hit is None:
-            return Verdict("mismatch", f"MISMATCH  more hits than recorded: {self._label} ends at hit {self._last:,}")
+            return Verdict(
+                "mismatch", f"MISMATCH  more hits than recorded: {self._label} ends at hit {self._last:,}"
+            )
         if hit.number != number:
             raise Error(
                 f"{self._label} lacks hit {number:,}; its next is {hit.number:,}. Use the --every and the "
@@ -121,7 +123,11 @@ class Replay(Compare):
         return self._judge(hit.operand(self._label), hit.doubts(self._label))
 
     def missing_hits(self, hits: int) -> str | None:
-        return f"fewer hits than recorded: {self._label} goes on to hit {self._last:,}" if hits < self._last else None
+        return (
+            f"fewer hits than recorded: {self._label} goes on to hit {self._last:,}"
+            if hits < self._last
+            else None
+        )
 
     def end_run(self) -> None:
         super().end_run()
@@ -161,7 +167,9 @@ class Finite(Check):
         result = self._line.run_on_actual("print")
         report = json.loads(result["json"])
         columns = report["fields"].values() if "fields" in report else [report]
-        found = [column[key] for column in columns for key in ("nan", "inf") if column.get(key, {}).get("count")]
+        found = [
+            column[key] for column in columns for key in ("nan", "inf") if column.get(key, {}).get("count")
+        ]
         if not found:
             return Verdict("match", warnings=report["warnings"])
         count, first, flat = sum(seen["count"] for seen in found), min(seen["first"] for seen in found), 0

@@ -38,7 +38,9 @@ class Score:
 
     def event(self, verdict: Verdict) -> dict[str, Any]:
         """A failure at the present hit."""
-        matched = f"the last match was hit {self.last_match:,}" if self.last_match else "no earlier hit matched"
+        matched = (
+            f"the last match was hit {self.last_match:,}" if self.last_match else "no earlier hit matched"
+        )
         what = "mismatch" if verdict.kind == "mismatch" else "could not check"
         return {
             "hit": self.hits,
@@ -72,7 +74,10 @@ class Score:
         if kinds["recorded"]:
             parts.append(f"{kinds['recorded']:,} recorded")
         else:
-            parts += [_counted(kinds["match"], "match", "matches"), _counted(kinds["mismatch"], "mismatch", "mismatches")]
+            parts += [
+                _counted(kinds["match"], "match", "matches"),
+                _counted(kinds["mismatch"], "mismatch", "mismatches"),
+            ]
         if kinds["mismatch"]:
             parts[-1] += f" (the first at hit {self._first['mismatch']['hit']:,})"
         if kinds["error"]:

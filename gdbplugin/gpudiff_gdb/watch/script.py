@@ -13,11 +13,13 @@ import gdb
 from .. import observers
 from ..commands import explain
 from ..errors import Error
-from ..scopes import Undo, keep_selection, run
+from ..scopes import Undo, run
 from .verdict import Check, Verdict, of_comparison
 
 _RESUMES = re.compile(
-    r"^[ \t]*(c|cont|continue|r|run|start|n|next|s|step|fin|finish|until|advance|jump)([ \t]+[\w:.]+)?[ \t]*$", re.M
+    r"^[ \t]*(c|cont|continue|r|run|start|n|next|s|step|fin|finish|until|advance|jump)"
+    r"([ \t]+[\w:.]+)?[ \t]*$",
+    re.M,
 )
 _captured: list[Callable[[], None]] = []
 
@@ -41,7 +43,9 @@ def execute(path: str, text: str, variables: dict[str, Any]) -> None:
         try:
             exec(compile(text, path, "exec"), variables)
         except (Exception, SystemExit) as error:
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+            lines = [
+                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
+            ]
             what = explain(error) if isinstance(error, gdb.error) else f"{type(error).__name__}: {error}"
             raise Error(f"{path}:{lines[-1]}: {what}" if lines else what) from None
         return
@@ -77,7 +81,9 @@ class Script(Check):
         text = read_text(self._path)
         resumes = not self._path.lower().endswith(".py") and _RESUMES.search(text)
         if resumes:
-            raise Error(f"{self._path} has `{resumes[1]}`. Take it out: the watch resumes the program itself.")
+            raise Error(
+                f"{self._path} has `{resumes[1]}`. Take it out: the watch resumes the program itself."
+            )
         return text
 
     def at_hit(self, number: int) -> Verdict:
@@ -91,7 +97,10 @@ class Script(Check):
                 faults.append(explain(error))
 
         with Undo() as undo, observers.observing(results.append):
-            keep_selection(undo)
+            thread, frame = gdb.selected_thread(), gdb.selected_frame()
+            undo.add(frame.select)
+            # Only if it has to: selecting a host thread takes cuda-gdb's focus out of the kernel.
+            undo.add(lambda: None if gdb.selected_thread() == thread else thread.switch())
             output = _output_of(work)
         # Also the failures that the script caught.
         faults += [result["error"] for result in results if "error" in result]
@@ -100,7 +109,9 @@ class Script(Check):
         failed = [report for verdict in wrong for report in verdict.reports]
         warnings = [warning for verdict in verdicts for warning in verdict.warnings]
         if faults:
-            return Verdict("error", "\n".join(filter(None, [output, f"ERROR  {faults[0]}"])), failed, warnings)
+            return Verdict(
+                "error", "\n".join(filter(None, [output, f"ERROR  {faults[0]}"])), failed, warnings
+            )
         # A script may have kept a report to itself.
         unseen = [verdict.text for verdict in wrong if verdict.text not in output]
         text = "\n".join(filter(None, [output, *unseen]))

@@ -40,7 +40,8 @@ class _Run:
         self._signal = getattr(event, "stop_signal", None)
 
     def _on_exit(self, event: gdb.ExitedEvent) -> None:
-        self._has_exited, self._exit_code = True, getattr(event, "exit_code", None)
+        # The checks may run the program more than once, and a later success must not hide a failure.
+        self._has_exited, self._exit_code = True, self._exit_code or getattr(event, "exit_code", None)
 
     def _observe(self, result: dict[str, Any]) -> None:
         """Commands outside any watch."""

@@ -16,7 +16,9 @@ class Verdict(NamedTuple):
 
 def of_comparison(result: dict[str, Any]) -> Verdict:
     report = json.loads(result["json"])
-    return Verdict("mismatch" if result["mismatches"] else "match", result["text"], [report], report["warnings"], result)
+    return Verdict(
+        "mismatch" if result["mismatches"] else "match", result["text"], [report], report["warnings"], result
+    )
 
 
 class Check:

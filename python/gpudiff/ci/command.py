@@ -22,7 +22,14 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("-x", dest="checks", action="append", required=True, metavar="FILE", help="gdb commands, or a .py file")
+    add(
+        "-x",
+        dest="checks",
+        action="append",
+        required=True,
+        metavar="FILE",
+        help="gdb commands, or a .py file",
+    )
     add("--keep-going", action="store_true", help="run to the end despite mismatches")
     add("--junit", metavar="FILE", help="write the results as JUnit XML")
     add("--json", action="store_true", help="print the results as JSON, and all else on standard error")

@@ -28,7 +28,9 @@ def find(chosen: str | None) -> str:
     return chosen or debuggers.best()
 
 
-def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool) -> dict[str, Any]:
+def run(
+    debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool
+) -> dict[str, Any]:
     """With `quiet`, nothing goes to standard output."""
     environment = dict(os.environ)
     if (rank := ranks.own()) is not None:
@@ -43,7 +45,9 @@ def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, 
             *("-ex", f"python from gpudiff_gdb.watch import unattended; unattended.main({str(orders)!a})"),
             *("--args", *program),
         ]
-        status, received = _wait(subprocess.Popen(command, env=environment, stdout=sys.stderr if quiet else None))
+        status, received = _wait(
+            subprocess.Popen(command, env=environment, stdout=sys.stderr if quiet else None)
+        )
         try:
             results: dict[str, Any] = json.loads(orders.read_text())
         except ValueError:

@@ -14,7 +14,7 @@ from gpudiff_gdb.recording.reader import Cursor, Hit, Recording, manifest_of
 from gpudiff_gdb.syntax import requests
 
 # Too costly to do at every hit, so they apply to the first divergence alone.
-_DETAILS = ("save", "map")
+_DETAILS = ("save", "map", "truth")
 
 
 @dataclass
@@ -86,7 +86,9 @@ class Comparison:
         for name, series in by_name.items():
             self._note_lengths(series, [last.get(name) for last in lasts], (actual, expected))
 
-    def _note_lengths(self, series: Series, lasts: list[int | None], runs: tuple[Recording, Recording]) -> None:
+    def _note_lengths(
+        self, series: Series, lasts: list[int | None], runs: tuple[Recording, Recording]
+    ) -> None:
         a, b = self._labels
         if None in lasts:
             self.differences.append(f"only {b if lasts[0] is None else a} has the watch {series.title}")

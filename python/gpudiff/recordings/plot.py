@@ -33,7 +33,11 @@ def write(comparison: Comparison, path: str, force: bool) -> None:
         # A dollar sign would start a formula, and a leading underscore would hide the label.
         style = {"marker": ".", "label": " " + series.title.replace("$", r"\$")}
         errors.plot(hits, [float(row["absolute"] or math.nan) for row in series.rows], **style)
-        counts.plot(hits, [math.nan if row["mismatches"] is None else row["mismatches"] for row in series.rows], **style)
+        counts.plot(
+            hits,
+            [math.nan if row["mismatches"] is None else row["mismatches"] for row in series.rows],
+            **style,
+        )
     if any(row["absolute"] for series in comparison.series for row in series.rows):
         errors.set_yscale("log")
     errors.set_ylabel("largest absolute error of a mismatch")

@@ -28,7 +28,9 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
 def as_text(comparison: Comparison) -> str:
     first, lines = comparison.first, []
     if first:
-        matched = f"the last match was hit {first.last_match:,}" if first.last_match else "no earlier hit matched"
+        matched = (
+            f"the last match was hit {first.last_match:,}" if first.last_match else "no earlier hit matched"
+        )
         lines += [f"First divergence: hit {first.hit:,} of {first.series.title}; {matched}", first.text, ""]
     lines += [f"MISMATCH  {difference}" for difference in comparison.differences]
     for series in comparison.series:
@@ -45,7 +47,10 @@ def _table(series: Series) -> list[str]:
     cells += [_cells(series.rows[index]) for index in _sample(wrong[0], len(series.rows) - 1)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     rows = ["    ".join(map(str.rjust, row, widths)).rstrip() for row in cells]
-    return [f"{series.title}: {len(wrong):,} of {len(series.rows):,} hits differ", *(f"  {row}" for row in rows)]
+    return [
+        f"{series.title}: {len(wrong):,} of {len(series.rows):,} hits differ",
+        *(f"  {row}" for row in rows),
+    ]
 
 
 def _sample(first: int, last: int) -> list[int]:

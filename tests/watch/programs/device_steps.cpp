@@ -1,5 +1,7 @@
-// device_steps FAULT_STEP: each step's values reach the double's device memory only when someone waits.
+// device_steps FAULT_STEP|threads: each step's values reach the double's device memory only when someone
+// waits.
 #include <atomic>
+#include <string>
 #include <thread>
 
 #include "../../programs/on_double.hpp"
@@ -19,10 +21,23 @@ void all_steps(int fault_step) {
   }
 }
 
+// The first hits come while threads are still being made.
+int in_threads() {
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 16; ++i) {
+    threads.emplace_back([] {
+      for (int step = 1; step <= 3; ++step) checkpoint(step);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  return finish();
+}
+
 int main(int, char** argv) {
   start_cuda();
   d_plain = upload(allocate());
   d_pool = upload(allocate(kCount, true));
+  if (std::string(argv[1]) == "threads") return in_threads();
   std::thread bystander([] {
     while (!done) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   });
