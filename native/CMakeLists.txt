@@ -3,7 +3,7 @@ include_directories(SYSTEM ${CUDA_INCLUDE} ${ZMQ_INCLUDE} ${CPPZMQ_INCLUDE} ${JS
 
 # Each library takes from this archive only what it uses.
 file(GLOB sources CONFIGURE_DEPENDS array/*.cpp base/*.cpp compare/*.cpp cuda/*.cpp diagnose/*.cpp exporter/*.cpp
-     jobs/*.cpp memory/*.cpp operand/*.cpp reference/*.cpp report/*.cpp rule/*.cpp wire/*.cpp)
+     jobs/*.cpp lockstep/*.cpp memory/*.cpp operand/*.cpp reference/*.cpp report/*.cpp rule/*.cpp wire/*.cpp)
 add_library(gpudiff_core STATIC ${sources})
 target_include_directories(gpudiff_core INTERFACE .)
 target_include_directories(gpudiff_core SYSTEM INTERFACE ${CUDA_INCLUDE} ${ZMQ_INCLUDE} ${CPPZMQ_INCLUDE} ${JSON_INCLUDE})
@@ -26,11 +26,18 @@ target_compile_options(gpudiff_preload PRIVATE -fno-exceptions -fno-rtti -fno-th
 target_link_options(gpudiff_preload PRIVATE -Wl,--as-needed,-z,initfirst,-z,now,-z,nodelete)
 target_link_libraries(gpudiff_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-# In the debugged program, once it uses CUDA; and in the debugger. Both bring their own C++ runtime and show
-# none of it, since their hosts may have an older one or replace operator new.
+# In the debugged program, once it uses CUDA; in the debugger; and in programs that call gpudiff::check. All
+# bring their own C++ runtime and show none of it, since their hosts may have an older one or replace operator new.
 add_library(gpudiff_helper MODULE helper/helper.cpp)
 add_library(gpudiff_bridge MODULE bridge/bridge.cpp)
-foreach(guest gpudiff_helper gpudiff_bridge)
+file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
+add_library(gpudiff SHARED ${sources})
+target_include_directories(gpudiff PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:gpudiff/include>)
+target_compile_features(gpudiff INTERFACE cxx_std_17)
+# Its threads run until the program ends.
+target_link_options(gpudiff PRIVATE -Wl,-z,nodelete,--no-undefined)
+foreach(guest gpudiff_helper gpudiff_bridge gpudiff)
   target_link_libraries(${guest} PRIVATE gpudiff_core)
   target_link_options(${guest} PRIVATE -static-libstdc++ -Wl,-z,now,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 endforeach()
@@ -43,3 +50,11 @@ target_link_libraries(_core PRIVATE gpudiff_core)
 
 install(TARGETS _core DESTINATION gpudiff)
 install(TARGETS gpudiff_preload gpudiff_helper gpudiff_bridge DESTINATION gpudiff_gdb/lib)
+
+# For find_package(gpudiff), from inside the Python package.
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(gpudiffConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS gpudiff EXPORT gpudiff DESTINATION gpudiff/lib)
+install(DIRECTORY include DESTINATION gpudiff)
+install(EXPORT gpudiff NAMESPACE gpudiff:: FILE gpudiffConfig.cmake DESTINATION gpudiff/lib/cmake/gpudiff)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpudiffConfigVersion.cmake DESTINATION gpudiff/lib/cmake/gpudiff)

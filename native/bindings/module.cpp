@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "base/json.hpp"
+#include "base/progress.hpp"
 #include "bindings/bindings.hpp"
 #include "compare/gpu.hpp"
 #include "cuda/pointer.hpp"
@@ -48,6 +49,7 @@ PYBIND11_MODULE(_core, module) {
   module.def(
       "is_cuda_memory", [](uint64_t address) { return cuda::inspect(address).has_value(); }, WithoutGil());
   module.def("die_with_parent", [] { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0; });
+  module.def("report_waiting", [] { ProgressScope::report(std::nullopt); });
   module.def("live_counts", cuda::live_counts);
   module.def("drop_kept_resources", drop_kept_resources, WithoutGil());
   bind_wire(module);

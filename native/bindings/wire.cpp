@@ -1,6 +1,11 @@
 #include <sys/eventfd.h>
 
+#include <pybind11/functional.h>
+
+#include "base/progress.hpp"
 #include "bindings/bindings.hpp"
+#include "lockstep/partner.hpp"
+#include "lockstep/settings.hpp"
 #include "memory/remote.hpp"
 #include "reference/publisher.hpp"
 #include "wire/rendezvous.hpp"
@@ -31,7 +36,8 @@ struct PythonPublisher {
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
   Publisher publisher;
 
-  explicit PythonPublisher(const std::string& path) : publisher(path) {
+  PythonPublisher(const std::string& path, bool checking) : publisher(path) {
+    publisher.set_checking(checking);
     publisher.start([box = mailbox](const wire::Message& request) { box->leave(box->requests, request); });
   }
 
@@ -42,11 +48,48 @@ struct PythonPublisher {
     publisher.publish(name, Json::parse(description), on_device, keeper, once);
   }
 
+  void open_check(const std::vector<std::tuple<std::string, std::string, bool>>& arrays, const std::string& place,
+                  bool lingers) {
+    std::vector<lockstep::Checked> checked;
+    for (const auto& [name, description, on_device] : arrays)
+      checked.push_back({name, Json::parse(description), on_device});
+    publisher.open_check(checked, place, lingers);
+  }
+
+  lockstep::Verdict await_verdict(const lockstep::Say& say) {
+    const ProgressScope interruptible([](std::optional<double>) {
+      const py::gil_scoped_acquire gil;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    });
+    return publisher.await_verdict(say);
+  }
+
   std::pair<std::vector<wire::Message>, std::vector<uint64_t>> collect() const {
     const std::scoped_lock lock(mailbox->mutex);
     return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->retired, {})};
   }
 };
+
+void bind_lockstep(py::module_& module) {
+  using lockstep::Outcome;
+  using lockstep::Verdict;
+  py::class_<Outcome>(module, "Outcome")
+      .def(py::init<std::string, std::string, std::string, uint64_t>())
+      .def_static("not_compared", lockstep::not_compared)
+      .def_readonly("name", &Outcome::name)
+      .def_readonly("text", &Outcome::text)
+      .def_readonly("report", &Outcome::report);
+  py::class_<Verdict>(module, "Verdict")
+      .def_readonly("number", &Verdict::number)
+      .def_readonly("outcomes", &Verdict::outcomes)
+      .def("passed", &Verdict::passed)
+      .def("mismatches", &Verdict::mismatches)
+      .def("text", &Verdict::text)
+      .def("json", &Verdict::json);
+  module.def("on_mismatch", lockstep::on_mismatch);
+  module.def("meet_for_watch", lockstep::meet_for_watch, WithoutGil());
+  module.def("conclude_for_watch", lockstep::conclude_for_watch, WithoutGil());
+}
 
 }  // namespace
 
@@ -88,8 +131,13 @@ void bind_wire(py::module_& module) {
         return Peer{socket, request.sender, milliseconds(seconds)};
       });
 
+  bind_lockstep(module);
   py::class_<PythonPublisher>(module, "Publisher")
-      .def(py::init<const std::string&>())
+      .def(py::init<const std::string&, bool>())
+      .def("open_check", &PythonPublisher::open_check, WithoutGil())
+      .def("await_verdict", &PythonPublisher::await_verdict, WithoutGil())
+      .def("withdraw_check", [](PythonPublisher& self) { self.publisher.withdraw_check(); }, WithoutGil())
+      .def("end_checks", [](PythonPublisher& self) { self.publisher.set_checking(false); })
       .def("publish", &PythonPublisher::publish)
       .def("publish_function",
            [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })

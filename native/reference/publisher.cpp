@@ -1,7 +1,7 @@
 #include "reference/publisher.hpp"
 
 #include "base/text.hpp"
-#include "operand/description.hpp"
+#include "operand/sources.hpp"
 
 namespace gpudiff {
 namespace {
@@ -11,7 +11,7 @@ constexpr std::chrono::minutes kAbandonedAfter(10);
 
 }  // namespace
 
-Publisher::Publisher(const std::string& path) : path_(path) {}
+Publisher::Publisher(const std::string& path) : path_(path), meeting_(path, [this](wire::Message reply) { answer(std::move(reply)); }) {}
 
 void Publisher::start(Delegate delegate) {
   delegate_ = std::move(delegate);
@@ -26,31 +26,94 @@ void Publisher::publish(const std::string& name, const Json& description, bool o
   entries_[name] = entry;
 }
 
+void Publisher::publish_borrowed(const std::string& name, const Json& description, bool on_device) {
+  const std::scoped_lock serving(serving_);
+  revoke(name);
+  publish(name, description, on_device, nullptr, false);
+}
+
+void Publisher::revoke(const std::string& name) {
+  for (auto& [key, lease] : leases_) lease.revoked |= !lease.entry.checked && lease.name == name;
+}
+
 void Publisher::publish_function(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   entries_[name] = {};
 }
 
+void Publisher::withdraw(const std::string& name) {
+  const std::scoped_lock serving(serving_);
+  revoke(name);
+  const std::scoped_lock lock(mutex_);
+  entries_.erase(name);
+}
+
+Json Publisher::offer(const lockstep::Checked& array, bool copied) {
+  if (!array.fault.empty()) throw Error(array.fault);
+  Json labelled = array.description;
+  labelled["label"] = array.name;
+  const Operand operand = local_operand(labelled, array.on_device, true);
+  const Span span = own_span(operand);
+  Json offered = {{"dtype", operand.dtype ? name_of(*operand.dtype) : "struct"}};
+  if (copied && array.on_device) {
+    if (Json copy = copies_.add(array.description, span); !copy.is_null()) offered["copy"] = std::move(copy);
+  }
+  const std::scoped_lock lock(mutex_);
+  checked_[array.name] = {array.description, span, array.on_device, false, nullptr, true};
+  return offered;
+}
+
+void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place, bool lingers) {
+  withdraw_check();
+  copies_.clear();
+  const bool copied = meeting_.partner_takes_copies();
+  Json offers = Json::object();
+  for (const lockstep::Checked& array : arrays) {
+    try {
+      if (offers.contains(array.name)) throw Error("it is named twice. Rename one.");
+      offers[array.name] = offer(array, copied);
+    } catch (const Error& error) {
+      offers[array.name] = {{"fault", error.what()}};
+    }
+  }
+  meeting_.open(std::move(offers), place, lingers);
+}
+
+void Publisher::withdraw_check() {
+  const std::scoped_lock serving(serving_);
+  for (auto& [key, lease] : leases_) lease.revoked |= lease.entry.checked;
+  const std::scoped_lock lock(mutex_);
+  checked_.clear();
+}
+
+bool Publisher::publishes(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return entries_.contains(name);
+}
+
 Json Publisher::list() {
   const std::scoped_lock lock(mutex_);
   Json names = Json::object();
-  for (const auto& [name, entry] : entries_) {
+  for (const auto* group : {&entries_, &checked_}) {
+  for (const auto& [name, entry] : *group) {
     if (entry.once) continue;
     names[name] = entry.description;
     if (!entry.description.is_null()) names[name]["on_device"] = entry.on_device;
-  }
+  }}
   return {{"names", names}, {"pid", getpid()}};
 }
 
 Publisher::Entry Publisher::find(const std::string& name) {
   const std::scoped_lock lock(mutex_);
+  if (const auto found = checked_.find(name); found != checked_.end()) return found->second;
   if (const auto found = entries_.find(name); found != entries_.end()) {
     return found->second.once ? entries_.extract(found).mapped() : found->second;
   }
   std::vector<std::string> names;
   for (const auto& [known, entry] : entries_) {
-    if (!entry.once) names.push_back(printable(known));
+    if (!entry.once && !checked_.contains(known)) names.push_back(printable(known));
   }
+  for (const auto& [known, entry] : checked_) names.push_back(printable(known));
   throw Error("the reference has nothing named '" + printable(name) +
               "'. It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
 }
@@ -75,7 +138,7 @@ Json Publisher::look_up(const Json& request) {
     reply["memory"] = described["memories"][0];
   }
   const std::string lease = std::to_string(++leases_made_) + "/";
-  leases_[lease] = {entry, Clock::now()};
+  leases_[lease] = {name, entry, Clock::now()};
   reply["lease"] = lease;
   return reply;
 }
@@ -86,12 +149,22 @@ void Publisher::end_lease(const std::string& name) {
 }
 
 std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
+  const std::string op = request.head.at("op");
+  if (op == "meet") {
+    meeting_.meet(request, publishes(request.head.value("name", "")));
+    return std::nullopt;
+  }
+  if (op == "verdict") {
+    meeting_.judge(request.head);
+    return reply_to(request, Json::object());
+  }
+
+  const std::scoped_lock serving(serving_);
   for (auto next = leases_.begin(); next != leases_.end();) {
     const auto lease = next++;
     if (Clock::now() - lease->second.used > kAbandonedAfter) end_lease(std::string(lease->first));
   }
 
-  const std::string op = request.head.at("op");
   if (op == "list") return reply_to(request, list());
   if (op == "lookup") return reply_to(request, look_up(request.head));
   if (op == "status") return exporter_.serve(request);
@@ -111,6 +184,8 @@ std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
     end_lease(std::string(lease->first));
     return reply_to(request, Json::object());
   }
+  if (lease->second.revoked && op != "unstage")
+    throw Error("the reference let go of this array while it was being read. Compare again.");
   const Entry& entry = lease->second.entry;
   if (request.head.contains("gather") &&
       !entry.span.holds(wire::read_gather(request.head["gather"]).span())) {

@@ -9,6 +9,9 @@
 #include <vector>
 
 #include "exporter/exporter.hpp"
+#include "lockstep/checked.hpp"
+#include "lockstep/copies.hpp"
+#include "lockstep/meeting.hpp"
 #include "wire/service.hpp"
 
 namespace gpudiff {
@@ -22,6 +25,17 @@ class Publisher {
   void publish(const std::string& name, const Json& description, bool on_device,
                std::shared_ptr<const void> keeper, bool once);
   void publish_function(const std::string& name);
+  // For memory that nothing can keep alive. Once it has been replaced or withdrawn, no request reads it.
+  void publish_borrowed(const std::string& name, const Json& description, bool on_device);
+  void withdraw(const std::string& name);
+
+  // Lockstep, for one thread at a time. While it is checking, a watch waits for the next check.
+  void set_checking(bool checking) { meeting_.set_checking(checking); }
+  // Waits for the arrays' GPU work, and offers them to the partner. They can also be looked up, until
+  // withdraw_check() or the next check; the caller keeps them alive that long.
+  void open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place, bool lingers);
+  lockstep::Verdict await_verdict(const lockstep::Say& say) { return meeting_.await(say); }
+  void withdraw_check();
 
   // Requests that only the owner of the process can serve, such as "call". Each needs an answer().
   using Delegate = std::function<void(const wire::Message&)>;
@@ -36,23 +50,33 @@ class Publisher {
     bool on_device = false;
     bool once = false;
     std::shared_ptr<const void> keeper;
+    bool checked = false;
   };
   // Keeps an array alive for one comparison.
   struct Lease {
+    std::string name;
     Entry entry;
     Clock::time_point used;
+    bool revoked = false;
   };
 
   std::optional<wire::Message> handle(const wire::Message& request);
+  Json offer(const lockstep::Checked& array, bool copied);
+  bool publishes(const std::string& name);
   Entry find(const std::string& name);
   Json list();
   Json look_up(const Json& request);
+  void revoke(const std::string& name);
   void end_lease(const std::string& name);
 
   std::string path_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-  // The rest is for the service's thread.
+  std::map<std::string, Entry> checked_;  // These hide entries of the same name.
+  lockstep::CopyWriter copies_;
+  lockstep::Meeting meeting_;
+  // Held while a request about an array is served. It guards the rest, and is taken before mutex_.
+  std::mutex serving_;
   std::map<std::string, Lease> leases_;
   uint64_t leases_made_ = 0;
   Exporter exporter_;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from gpudiff.errors import Error
 from gpudiff.reading import pieces
 
 _ALIGNMENT = 256
+_seen: set[str] = set()
 
 
 def default_path() -> str:
@@ -17,6 +19,16 @@ def default_path() -> str:
     from gpudiff_gdb.syntax.endpoints import reference_path
 
     return reference_path(None, _core.socket_path)
+
+
+def await_start(path: str | None, seconds: float) -> None:
+    """Gives a reference that has never been seen the time to start, since in lockstep either side may be first."""
+    path = path or default_path()
+    deadline = time.monotonic() + seconds
+    while path not in _seen and not _core.is_live(path) and time.monotonic() < deadline:
+        _core.report_waiting()
+        time.sleep(0.02)
+    _seen.add(path)
 
 
 def connect(path: str | None, seconds: float) -> _core.Peer:

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from gpudiff.reference.client import default_path
 class Reference:
     """This process's published names. The native publisher serves arrays; threads here run functions."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, checking: bool) -> None:
         if _core.is_live(path):
             raise Error(
                 f"another reference is already running at {path}. "
@@ -27,14 +28,20 @@ class Reference:
         self.path = path
         self.pid = os.getpid()
         self.names: set[str] = set()
-        self._publisher = _core.Publisher(path)
+        self._publisher = _core.Publisher(path, checking)
         self._functions: dict[str, Callable[..., object]] = {}
         self._owners: dict[int, object] = {}
         self._tickets = itertools.count()
+        self._checking = threading.Lock()
+        self._checked: object = None
         threading.Thread(target=self._attend, name="gpudiff", daemon=True).start()
         atexit.register(self._remove_socket)
 
     def publish(self, name: str, value: object) -> None:
+        # The arrays of a failed check would hide it.
+        if self._checking.acquire(blocking=False):
+            self._withdraw_check()
+            self._checking.release()
         if callable(value) and not arrays.is_array(value):
             self._functions[name] = value
             self._publisher.publish_function(name)
@@ -42,6 +49,28 @@ class Reference:
             self._publish_array(name, value, once=False)
             self._functions.pop(name, None)
         self.names.add(name)
+
+    def check(self, offered: list[tuple[str, str, bool]], owners: object, place: str) -> _core.Verdict:
+        """The arrays of a check that does not pass stay, to be looked at from the debugger."""
+        with self._checking:
+            self._withdraw_check()
+            self._checked = owners
+            # With no pdb to wait in, it would be a step ahead by the time the user looks.
+            self._publisher.open_check(offered, place, on_check is not None)
+            if on_check:
+                on_check()
+            verdict = self._publisher.await_verdict(lambda text: print(text, file=sys.stderr, flush=True))
+            if verdict.passed():
+                self._withdraw_check()
+            return verdict
+
+    def end_checks(self) -> None:
+        self._publisher.end_checks()
+
+    def _withdraw_check(self) -> None:
+        if self._checked is not None:
+            self._publisher.withdraw_check()
+            self._checked = None
 
     def _publish_array(self, name: str, value: object, once: bool) -> None:
         array = arrays.describe(value)
@@ -93,13 +122,15 @@ _lock = threading.Lock()
 _reference: Reference | None = None
 # Runs when a script starts to wait in serve().
 on_serve: Callable[[], None] | None = None
+# Runs when a script starts to wait in check(). Only a script that has no terminal sets it.
+on_check: Callable[[], None] | None = None
 
 
-def current() -> Reference:
+def current(checking: bool = False) -> Reference:
     global _reference
     with _lock:
         if _reference is None or _reference.pid != os.getpid():
-            _reference = Reference(default_path())
+            _reference = Reference(default_path(), checking)
         return _reference
 
 
@@ -119,6 +150,7 @@ def serve(**values: object) -> None:
     """Publishes, then waits until Ctrl-C."""
     publish(**values)
     reference = current()
+    reference.end_checks()
     if on_serve:
         on_serve()
     else:

@@ -1,5 +1,6 @@
 """Runs a script for `gpu-reference`, and publishes its top-level arrays and functions."""
 
+import functools
 import inspect
 import os
 import sys
@@ -26,6 +27,8 @@ def main(arguments: list[str], ready: Callable[[], None]) -> None:
     script.__file__ = path
     reference = publishing.current()
 
+    announce = functools.cache(ready)
+
     def publish_top_level() -> None:
         for name, value in list(vars(script).items()):
             if name not in reference.names and _is_worth_publishing(name, value):
@@ -33,9 +36,17 @@ def main(arguments: list[str], ready: Callable[[], None]) -> None:
                     reference.publish(name, value)
                 except Error as error:
                     print(f"{name} is not published: {error}")
-        ready()
+        announce()
 
-    publishing.on_serve = publish_top_level
+    @functools.cache
+    def publish_functions() -> None:
+        # Its arrays are still changing: those that it checks are the ones to compare with.
+        for name, value in list(vars(script).items()):
+            if name not in reference.names and _is_worth_publishing(name, value) and not arrays.is_array(value):
+                reference.publish(name, value)
+        announce()
+
+    publishing.on_serve, publishing.on_check = publish_top_level, publish_functions
     sys.modules["__main__"], sys.argv = script, arguments
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     try:

@@ -1,0 +1,168 @@
+#include "lockstep/meeting.hpp"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/progress.hpp"
+#include "base/text.hpp"
+
+namespace gpudiff::lockstep {
+namespace {
+
+// A name may hold the step's number.
+constexpr size_t kMostNamesKept = 1024;
+
+std::string names_of(const Json& arrays) {
+  std::vector<std::string> names;
+  for (const auto& item : arrays.items()) names.push_back(printable(item.key()));
+  return join(names, ", ");
+}
+
+}  // namespace
+
+Meeting::Meeting(std::string path, std::function<void(wire::Message)> post)
+    : path_(std::move(path)), post_(std::move(post)), self_(getpid()) {}
+
+void Meeting::set_checking(bool checking) {
+  const std::scoped_lock lock(mutex_);
+  if (checking || phase_ == Phase::checking) phase_ = checking ? Phase::checking : Phase::after;
+  attend();
+}
+
+bool Meeting::partner_takes_copies() {
+  const std::scoped_lock lock(mutex_);
+  return takes_copies_;
+}
+
+void Meeting::open(Json arrays, const std::string& place, bool lingers) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& item : arrays.items()) {
+    if (checked_names_.size() < kMostNamesKept) checked_names_.insert(item.key());
+  }
+  phase_ = Phase::checking;
+  check_ = Check{++tickets_, std::move(arrays), place, lingers, {completed_ + 1, place, {}}};
+  attend();
+}
+
+void Meeting::wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say) {
+  Patience patience("the program", path_, check_->verdict.number, say);
+  for (;;) {
+    changed_.wait_for(lock, std::chrono::milliseconds(50), [&] { return check_->done || !unsaid_.empty(); });
+    const std::deque<std::string> lines = std::exchange(unsaid_, {});
+    const std::optional<Process> partner = partner_;
+    const bool done = check_->done;
+    const bool partly_judged = !check_->judged.empty();
+    lock.unlock();
+    for (const std::string& line : lines) say(line);
+    if (done || (partly_judged && partner && partner->has_ended())) return;
+    ProgressScope::report(std::nullopt);
+    try {
+      patience.endure(partner);
+    } catch (const PeerLost&) {
+      // The verdict may have come just before the end.
+      lock.lock();
+      if (!check_->judged.empty() && !partly_judged) continue;
+      partner_.reset();
+      takes_copies_ = false;
+      completed_ = 0;
+      throw;
+    }
+    lock.lock();
+  }
+}
+
+Verdict Meeting::await(const Say& say) {
+  std::unique_lock lock(mutex_);
+  if (!check_) throw std::logic_error("no check is open");
+  const auto close = [&] {
+    if (!lock) lock.lock();
+    Verdict verdict = std::move(check_->verdict);
+    if (partner_ && !check_->judged.empty()) ++completed_;
+    check_.reset();
+    lock.unlock();
+    return verdict;
+  };
+  try {
+    wait_until_done(lock, say);
+  } catch (...) {
+    close();
+    throw;
+  }
+  Verdict verdict = close();
+  // A debugger is about to freeze every thread, and ZeroMQ has yet to send the receipt for the verdict.
+  if (!verdict.passed()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  return verdict;
+}
+
+void Meeting::meet(const wire::Message& request, bool published) {
+  Guest guest{request, Process(request.head.at("process")), optional_at<std::string>(request.head, "name")};
+  const std::scoped_lock lock(mutex_);
+  if (guest.name && (phase_ == Phase::before || (published && !checked_names_.contains(*guest.name))))
+    return post_(reply_to(request, Json::object()));
+  for (const auto& earlier : {partner_, waiting_ ? std::optional(waiting_->process) : std::nullopt}) {
+    if (earlier && *earlier != guest.process && !earlier->has_ended()) {
+      throw Error("the reference is already in lockstep with " + earlier->name() +
+                  ". Give each pair its own name in GPUDIFF_REFERENCE.");
+    }
+  }
+  waiting_ = std::move(guest);
+  attend();
+}
+
+void Meeting::send(const Json& reply) {
+  if (waiting_) post_(reply_to(waiting_->request, reply));
+  waiting_.reset();
+}
+
+void Meeting::attend() {
+  if (!waiting_) return;
+  if (phase_ == Phase::after) {
+    return send({{"error", "the reference has made its last check, after " + counted(completed_, "check") +
+                               ". To go through them again, restart it."}});
+  }
+  // The successor of a partner that has ended waits until the reference has been told, and starts over.
+  if (!check_ || check_->done || (partner_ && *partner_ != waiting_->process)) return;
+  if (!partner_ && waiting_->process.has_ended()) return waiting_.reset();
+
+  if (const std::optional<std::string>& name = waiting_->name) {
+    if (check_->judged.contains(*name) || (!check_->judged.empty() && !check_->arrays.contains(*name))) {
+      check_->done = true;
+      return changed_.notify_one();
+    }
+    if (!check_->arrays.contains(*name)) {
+      const std::string why = "a watch asks for '" + printable(*name) + "', but the reference's check " +
+                              with_commas(completed_ + 1) + " at " + printable(check_->place) + " has only " +
+                              names_of(check_->arrays) + ". Correct the name, or give that check a watch too.";
+      unsaid_.push_back("gpudiff: " + why);
+      return send({{"error", why}});
+    }
+  }
+  partner_ = waiting_->process;
+  takes_copies_ = waiting_->request.head.value("copies", false);
+  send({{"ticket", check_->ticket},
+        {"number", check_->verdict.number},
+        {"place", check_->place},
+        {"process", self_.json()},
+        {"arrays", check_->arrays}});
+}
+
+void Meeting::judge(const Json& request) {
+  const std::vector<Outcome> outcomes = read_outcomes(request.at("outcomes"));
+  const std::scoped_lock lock(mutex_);
+  if (!check_ || check_->done || request.at("ticket") != check_->ticket)
+    throw Error("the reference left its check while it was being compared. Start both again.");
+  Verdict& verdict = check_->verdict;
+  verdict.places = request.at("place").get<std::string>() + " and " + check_->place;
+  if (const Verdict news{verdict.number, verdict.places, outcomes}; !news.passed()) unsaid_.push_back(news.text());
+  for (const Outcome& outcome : outcomes) {
+    verdict.outcomes.push_back(outcome);
+    if (check_->arrays.contains(outcome.name)) check_->judged.insert(outcome.name);
+  }
+  const bool lingers = check_->lingers && !verdict.passed() && request.value("watch", false);
+  check_->done = check_->judged.size() == check_->arrays.size() && !lingers;
+  changed_.notify_one();
+}
+
+}  // namespace gpudiff::lockstep

@@ -1,0 +1,115 @@
+#include "lockstep/partner.hpp"
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "base/progress.hpp"
+#include "base/text.hpp"
+#include "operand/sources.hpp"
+#include "wire/rendezvous.hpp"
+
+namespace gpudiff::lockstep {
+namespace {
+
+// The other side may sit in a debugger. Patience, or the user, ends the wait.
+constexpr std::chrono::hours kNoLimit(24 * 365);
+
+void hand_over(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes, const std::string& place,
+               bool watch) {
+  try {
+    reference.ask({{"op", "verdict"},
+                   {"ticket", ticket},
+                   {"place", place},
+                   {"watch", watch},
+                   {"outcomes", outcomes_json(outcomes)}});
+  } catch (const PeerLost&) {
+    // After its last check a reference may end before its receipt is out. The next check would tell.
+    return;
+  }
+}
+
+}  // namespace
+
+Partner::Partner(std::string path) : path_(std::move(path)), self_(getpid()) {}
+
+Json Partner::meet(Patience& patience) {
+  if (!peer_) {
+    while (!wire::is_live(path_)) {
+      patience.endure(std::nullopt);
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    auto socket = std::make_shared<wire::Socket>(wire::Socket::Role::connect, path_, "the reference");
+    peer_ = std::make_shared<Peer>(Peer{std::move(socket), "", kNoLimit});
+  }
+  try {
+    return peer_->ask({{"op", "meet"}, {"process", self_.json()}, {"copies", copies_.works()}}).head;
+  } catch (const PeerLost&) {
+    // The wait may have ended because patience did, which then says so again.
+    patience.endure(reference_);
+    patience.throw_ended();
+  }
+}
+
+Outcome Partner::judge(const Checked& ours, const Json& theirs, const CheckOptions& options) {
+  if (!ours.fault.empty()) throw Error(ours.fault);
+  if (theirs.contains("fault")) throw Error("in the reference, " + theirs["fault"].get<std::string>());
+  Json description = ours.description;
+  description["label"] = ours.name;
+  const std::string dtype = name_of(parse_dtype(description.at("dtype")));
+  if (!options.mixed_dtypes && theirs.at("dtype") != dtype && theirs.at("dtype") != "struct") {
+    throw Error("the dtypes differ: the program has " + dtype + ", the reference " +
+                printable(theirs.at("dtype")) + ". Convert one side, or set Options::mixed_dtypes.");
+  }
+  const Operand actual = local_operand(description, ours.on_device, true);
+  std::optional<Operand> expected = theirs.contains("copy") ? copies_.open(theirs["copy"]) : std::nullopt;
+  if (!expected) expected = reference_operand(ours.name, Json::object(), peer_, true);
+  expected->label = "ref:" + printable(ours.name);
+  const Report report = compare(actual, *expected, options.compare);
+  return {ours.name, report_text(report, std::nullopt), report_json(report), report.mismatches};
+}
+
+Verdict Partner::check(const std::vector<Checked>& arrays, const CheckOptions& options, const std::string& place,
+                       const Say& say) {
+  Patience patience("the reference", path_, completed_ + 1, say);
+  const ProgressScope waiting([&](std::optional<double> fraction) {
+    if (!fraction) patience.endure(reference_);
+  });
+  const Json offer = meet(patience);
+  reference_ = Process(offer.at("process"));
+  const Json& theirs = offer.at("arrays");
+
+  Verdict verdict{++completed_, place + " and " + offer.at("place").get<std::string>(), {}};
+  std::set<std::string> named;
+  for (const Checked& ours : arrays) {
+    try {
+      if (!named.insert(ours.name).second) throw Error("the program names it twice. Rename one.");
+      if (!theirs.contains(ours.name)) throw Error("only the program names it. Use the same names on both sides.");
+      verdict.outcomes.push_back(judge(ours, theirs[ours.name], options));
+    } catch (const PeerLost&) {
+      throw;
+    } catch (const Error& error) {
+      verdict.outcomes.push_back(not_compared(ours.name, error.what()));
+    }
+  }
+  for (const auto& item : theirs.items()) {
+    if (!named.contains(item.key())) {
+      verdict.outcomes.push_back(
+          not_compared(item.key(), "only the reference names it. Use the same names on both sides."));
+    }
+  }
+  hand_over(*peer_, offer.at("ticket"), verdict.outcomes, place, false);
+  return verdict;
+}
+
+std::optional<uint64_t> meet_for_watch(const Peer& reference, const std::string& name, pid_t watched) {
+  Peer patient{reference.socket, reference.sender, kNoLimit};
+  return optional_at<uint64_t>(
+      patient.ask({{"op", "meet"}, {"process", Process(watched).json()}, {"name", name}}).head, "ticket");
+}
+
+void conclude_for_watch(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes) {
+  hand_over(reference, ticket, outcomes, "a watch", true);
+}
+
+}  // namespace gpudiff::lockstep

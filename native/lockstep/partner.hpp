@@ -1,0 +1,48 @@
+// The comparing side of lockstep: a program's checks, and a watch's.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/compare.hpp"
+#include "lockstep/checked.hpp"
+#include "lockstep/copies.hpp"
+#include "lockstep/patience.hpp"
+#include "lockstep/verdict.hpp"
+#include "memory/remote.hpp"
+
+namespace gpudiff::lockstep {
+
+struct CheckOptions {
+  CompareOptions compare;
+  bool mixed_dtypes = false;
+};
+
+class Partner {
+ public:
+  explicit Partner(std::string path);
+
+  // Waits for the reference's next check, compares, and hands it the verdict. Throws if it cannot meet one.
+  Verdict check(const std::vector<Checked>& arrays, const CheckOptions& options, const std::string& place,
+                const Say& say);
+
+ private:
+  Json meet(Patience& patience);
+  Outcome judge(const Checked& ours, const Json& theirs, const CheckOptions& options);
+
+  std::string path_;
+  Process self_;
+  std::shared_ptr<Peer> peer_;
+  std::optional<Process> reference_;
+  CopyReader copies_;
+  uint64_t completed_ = 0;
+};
+
+// For a watch on the process `watched`: waits for the check that has the array `name`, and gives its ticket.
+// Empty, at once, if the reference only publishes that array.
+std::optional<uint64_t> meet_for_watch(const Peer& reference, const std::string& name, pid_t watched);
+void conclude_for_watch(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes);
+
+}  // namespace gpudiff::lockstep

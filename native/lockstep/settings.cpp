@@ -1,0 +1,65 @@
+#include "lockstep/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "wire/rendezvous.hpp"
+
+namespace gpudiff::lockstep {
+namespace {
+
+std::string variable(const std::string& name, const std::string& otherwise = "") {
+  const char* value = getenv(name.c_str());
+  return value && *value ? value : otherwise;
+}
+
+// The first is the default.
+std::string choice(const std::string& name, const std::vector<std::string>& choices) {
+  std::string value = variable(name, choices[0]);
+  if (std::ranges::find(choices, value) == choices.end())
+    throw Error(name + " is '" + printable(value) + "'. Use one of: " + join(choices, ", ") + ".");
+  return value;
+}
+
+std::string rank_suffix() {
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const std::string rank = variable(name);
+    if (!rank.empty() && rank.find_first_not_of("0123456789") == std::string::npos) return "-rank" + rank;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string reference_path() {
+  constexpr std::string_view kScheme = "ipc://";
+  std::string name = variable("GPUDIFF_REFERENCE", "default");
+  if (name.starts_with(kScheme)) {
+    name.erase(0, kScheme.size());
+  } else if (name.find('/') == std::string::npos) {
+    return wire::socket_path("reference-" + name + rank_suffix() + ".sock");
+  }
+  if (name.starts_with("~/")) name.replace(0, 1, variable("HOME", "~"));
+  return std::filesystem::absolute(name).lexically_normal();
+}
+
+bool plays_reference() { return choice("GPUDIFF_ROLE", {"actual", "reference"}) == "reference"; }
+
+std::string on_mismatch() { return choice("GPUDIFF_ON_MISMATCH", {"stop", "continue", "abort"}); }
+
+double wait_limit() {
+  const std::string text = variable("GPUDIFF_TIMEOUT");
+  if (text.empty()) return HUGE_VAL;
+  double seconds = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr != text.data() + text.size() ||
+      !(seconds > 0))
+    throw Error("GPUDIFF_TIMEOUT is '" + printable(text) + "'. Give a number of seconds above 0, or unset it.");
+  return seconds;
+}
+
+}  // namespace gpudiff::lockstep
