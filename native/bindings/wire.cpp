@@ -48,8 +48,8 @@ struct PythonPublisher {
     publisher.publish(name, Json::parse(description), on_device, keeper, once);
   }
 
-  void open_check(const std::vector<std::tuple<std::string, std::string, bool>>& arrays, const std::string& place,
-                  bool lingers) {
+  void open_check(const std::vector<std::tuple<std::string, std::string, bool>>& arrays,
+                  const std::string& place, bool lingers) {
     std::vector<lockstep::Checked> checked;
     for (const auto& [name, description, on_device] : arrays)
       checked.push_back({name, Json::parse(description), on_device});
@@ -136,7 +136,8 @@ void bind_wire(py::module_& module) {
       .def(py::init<const std::string&, bool>())
       .def("open_check", &PythonPublisher::open_check, WithoutGil())
       .def("await_verdict", &PythonPublisher::await_verdict, WithoutGil())
-      .def("withdraw_check", [](PythonPublisher& self) { self.publisher.withdraw_check(); }, WithoutGil())
+      .def(
+          "withdraw_check", [](PythonPublisher& self) { self.publisher.withdraw_check(); }, WithoutGil())
       .def("end_checks", [](PythonPublisher& self) { self.publisher.set_checking(false); })
       .def("publish", &PythonPublisher::publish)
       .def("publish_function",

@@ -52,7 +52,8 @@ bool locate(const lockstep::Checked& array, int64_t capacity) {
   Operand operand = read_operand(array.description);
   operand.label = printable(array.name);
   if (capacity >= 0) {
-    operand.bounds = Span{operand.address, operand.address + capacity * size_of(operand.dtype.value_or(DType::uint8))};
+    operand.bounds =
+        Span{operand.address, operand.address + capacity * size_of(operand.dtype.value_or(DType::uint8))};
     operand.bounds_name = "its container";
   }
   const Span span = own_span(operand);

@@ -113,7 +113,8 @@ lockstep::Verdict check_as_actual(const std::vector<lockstep::Checked>& arrays, 
   return verdict;
 }
 
-gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options, const std::string& place) {
+gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options,
+                     const std::string& place) {
   thread_local std::string text;
   thread_local std::string json;
   State& it = state();
@@ -127,15 +128,16 @@ gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options
     if (given.empty()) throw Error("it names no array. Give at least one.");
     std::vector<lockstep::Checked> arrays;
     for (const gpudiff_array& array : given) arrays.push_back(read_array(array));
-    const lockstep::Verdict verdict =
-        lockstep::plays_reference() ? check_as_reference(arrays, place) : check_as_actual(arrays, options, place);
+    const lockstep::Verdict verdict = lockstep::plays_reference() ? check_as_reference(arrays, place)
+                                                                  : check_as_actual(arrays, options, place);
     result.match = verdict.passed();
     result.mismatches = verdict.mismatches();
     text = verdict.text();
     json = verdict.json();
   } catch (const std::exception& error) {
     it.broken = error.what();
-    text = "gpudiff: check " + with_commas(result.number) + " could not be made at " + place + ": " + *it.broken;
+    text =
+        "gpudiff: check " + with_commas(result.number) + " could not be made at " + place + ": " + *it.broken;
     json = to_text({{"match", false}, {"check", result.number}, {"error", *it.broken}});
     if (!told_before) say(text + "\nLater checks will fail without a report.");
   }
@@ -168,9 +170,7 @@ int gpudiff_publish_v1(const gpudiff_array* array) {
   try {
     const lockstep::Checked read = read_array(*array);
     if (!read.fault.empty()) throw Error(read.fault);
-    publisher([&](Publisher& it) {
-      it.publish_borrowed(read.name, read.description, read.on_device);
-    });
+    publisher([&](Publisher& it) { it.publish_borrowed(read.name, read.description, read.on_device); });
     return 1;
   } catch (const std::exception& error) {
     fprintf(stderr, "gpudiff: cannot publish %s: %s\n", array->name ? array->name : "", error.what());

@@ -41,7 +41,8 @@ Json CopyWriter::add(const Json& description, const Span& span) {
   used_ = offset + span.size();
   Json copy = description;
   copy["address"] = description.at("address").get<uint64_t>() - span.begin + offset;
-  copy["memory"] = {{"base", offset}, {"size", span.size()}, {"handle", buffer_->handle}, {"gpu", buffer_->gpu}};
+  copy["memory"] = {
+      {"base", offset}, {"size", span.size()}, {"handle", buffer_->handle}, {"gpu", buffer_->gpu}};
   return copy;
 }
 

@@ -134,7 +134,8 @@ void Meeting::attend() {
     if (!check_->arrays.contains(*name)) {
       const std::string why = "a watch asks for '" + printable(*name) + "', but the reference's check " +
                               with_commas(completed_ + 1) + " at " + printable(check_->place) + " has only " +
-                              names_of(check_->arrays) + ". Correct the name, or give that check a watch too.";
+                              names_of(check_->arrays) +
+                              ". Correct the name, or give that check a watch too.";
       unsaid_.push_back("gpudiff: " + why);
       return send({{"error", why}});
     }
@@ -155,7 +156,8 @@ void Meeting::judge(const Json& request) {
     throw Error("the reference left its check while it was being compared. Start both again.");
   Verdict& verdict = check_->verdict;
   verdict.places = request.at("place").get<std::string>() + " and " + check_->place;
-  if (const Verdict news{verdict.number, verdict.places, outcomes}; !news.passed()) unsaid_.push_back(news.text());
+  if (const Verdict news{verdict.number, verdict.places, outcomes}; !news.passed())
+    unsaid_.push_back(news.text());
   for (const Outcome& outcome : outcomes) {
     verdict.outcomes.push_back(outcome);
     if (check_->arrays.contains(outcome.name)) check_->judged.insert(outcome.name);

@@ -15,8 +15,8 @@ namespace {
 // The other side may sit in a debugger. Patience, or the user, ends the wait.
 constexpr std::chrono::hours kNoLimit(24 * 365);
 
-void hand_over(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes, const std::string& place,
-               bool watch) {
+void hand_over(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes,
+               const std::string& place, bool watch) {
   try {
     reference.ask({{"op", "verdict"},
                    {"ticket", ticket},
@@ -69,8 +69,8 @@ Outcome Partner::judge(const Checked& ours, const Json& theirs, const CheckOptio
   return {ours.name, report_text(report, std::nullopt), report_json(report), report.mismatches};
 }
 
-Verdict Partner::check(const std::vector<Checked>& arrays, const CheckOptions& options, const std::string& place,
-                       const Say& say) {
+Verdict Partner::check(const std::vector<Checked>& arrays, const CheckOptions& options,
+                       const std::string& place, const Say& say) {
   Patience patience("the reference", path_, completed_ + 1, say);
   const ProgressScope waiting([&](std::optional<double> fraction) {
     if (!fraction) patience.endure(reference_);
@@ -84,7 +84,8 @@ Verdict Partner::check(const std::vector<Checked>& arrays, const CheckOptions& o
   for (const Checked& ours : arrays) {
     try {
       if (!named.insert(ours.name).second) throw Error("the program names it twice. Rename one.");
-      if (!theirs.contains(ours.name)) throw Error("only the program names it. Use the same names on both sides.");
+      if (!theirs.contains(ours.name))
+        throw Error("only the program names it. Use the same names on both sides.");
       verdict.outcomes.push_back(judge(ours, theirs[ours.name], options));
     } catch (const PeerLost&) {
       throw;

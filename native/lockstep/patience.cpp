@@ -7,7 +7,11 @@
 namespace gpudiff::lockstep {
 
 Patience::Patience(std::string whom, std::string path, uint64_t check, Say say)
-    : whom_(std::move(whom)), path_(std::move(path)), check_(check), say_(std::move(say)), limit_(wait_limit()) {}
+    : whom_(std::move(whom)),
+      path_(std::move(path)),
+      check_(check),
+      say_(std::move(say)),
+      limit_(wait_limit()) {}
 
 void Patience::throw_ended() const {
   throw PeerLost(whom_ + " has ended after " + counted(check_ - 1, "check") + ", so check " +
@@ -20,14 +24,15 @@ void Patience::endure(const std::optional<Process>& other) {
   const bool stopped = other && other->is_stopped();
   if (stopped) last_stopped_ = Clock::now();
   if (std::chrono::duration<double>(Clock::now() - last_stopped_).count() > limit_) {
-    throw PeerLost(whom_ + " did not come to check " + with_commas(check_) + " within " + short_number(limit_) +
-                   " s. If it is only slow, raise GPUDIFF_TIMEOUT.");
+    throw PeerLost(whom_ + " did not come to check " + with_commas(check_) + " within " +
+                   short_number(limit_) + " s. If it is only slow, raise GPUDIFF_TIMEOUT.");
   }
   if (said_ || Clock::now() - start_ < kSilence) return;
   said_ = true;
   const std::string waiting = "gpudiff: check " + with_commas(check_) + " is waiting for " + whom_;
   if (!other) return say_(waiting + " to start checking at " + printable(path_));
-  say_(waiting + " (" + other->name() + "), which is " + (stopped ? "stopped" : "busy or") + " in a debugger");
+  say_(waiting + " (" + other->name() + "), which is " + (stopped ? "stopped" : "busy or") +
+       " in a debugger");
 }
 
 }  // namespace gpudiff::lockstep

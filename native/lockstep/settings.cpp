@@ -58,7 +58,8 @@ double wait_limit() {
   double seconds = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr != text.data() + text.size() ||
       !(seconds > 0))
-    throw Error("GPUDIFF_TIMEOUT is '" + printable(text) + "'. Give a number of seconds above 0, or unset it.");
+    throw Error("GPUDIFF_TIMEOUT is '" + printable(text) +
+                "'. Give a number of seconds above 0, or unset it.");
   return seconds;
 }
 

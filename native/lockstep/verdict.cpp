@@ -12,7 +12,8 @@ Outcome not_compared(const std::string& name, const std::string& why) {
 
 Json outcomes_json(const std::vector<Outcome>& outcomes) {
   Json json = Json::array();
-  for (const Outcome& it : outcomes) json.push_back(Json::array({it.name, it.text, it.report, it.mismatches}));
+  for (const Outcome& it : outcomes)
+    json.push_back(Json::array({it.name, it.text, it.report, it.mismatches}));
   return json;
 }
 
@@ -31,8 +32,8 @@ uint64_t Verdict::mismatches() const {
 }
 
 std::string Verdict::text() const {
-  std::string text =
-      "gpudiff: check " + with_commas(number) + (passed() ? " passed" : " failed") + " at " + printable(places);
+  std::string text = "gpudiff: check " + with_commas(number) + (passed() ? " passed" : " failed") + " at " +
+                     printable(places);
   for (const Outcome& outcome : outcomes) text += "\n" + outcome.text;
   return text;
 }
@@ -41,7 +42,8 @@ std::string Verdict::text() const {
 std::string Verdict::json() const {
   std::vector<std::string> arrays;
   for (const Outcome& it : outcomes)
-    arrays.push_back(to_text(it.name) + ":" + (it.report.empty() ? to_text({{"error", it.text}}) : it.report));
+    arrays.push_back(to_text(it.name) + ":" +
+                     (it.report.empty() ? to_text({{"error", it.text}}) : it.report));
   std::string head = to_text({{"match", passed()}, {"check", number}, {"mismatches", mismatches()}});
   head.pop_back();
   return head + R"(,"arrays":{)" + join(arrays, ",") + "}}";

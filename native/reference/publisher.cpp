@@ -11,7 +11,8 @@ constexpr std::chrono::minutes kAbandonedAfter(10);
 
 }  // namespace
 
-Publisher::Publisher(const std::string& path) : path_(path), meeting_(path, [this](wire::Message reply) { answer(std::move(reply)); }) {}
+Publisher::Publisher(const std::string& path)
+    : path_(path), meeting_(path, [this](wire::Message reply) { answer(std::move(reply)); }) {}
 
 void Publisher::start(Delegate delegate) {
   delegate_ = std::move(delegate);
@@ -63,7 +64,8 @@ Json Publisher::offer(const lockstep::Checked& array, bool copied) {
   return offered;
 }
 
-void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place, bool lingers) {
+void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place,
+                           bool lingers) {
   withdraw_check();
   copies_.clear();
   const bool copied = meeting_.partner_takes_copies();
@@ -95,11 +97,12 @@ Json Publisher::list() {
   const std::scoped_lock lock(mutex_);
   Json names = Json::object();
   for (const auto* group : {&entries_, &checked_}) {
-  for (const auto& [name, entry] : *group) {
-    if (entry.once) continue;
-    names[name] = entry.description;
-    if (!entry.description.is_null()) names[name]["on_device"] = entry.on_device;
-  }}
+    for (const auto& [name, entry] : *group) {
+      if (entry.once) continue;
+      names[name] = entry.description;
+      if (!entry.description.is_null()) names[name]["on_device"] = entry.on_device;
+    }
+  }
   return {{"names", names}, {"pid", getpid()}};
 }
 

@@ -9,4 +9,18 @@ from gpudiff.reference.checking import Verdict, check
 from gpudiff.reference.publishing import publish, serve
 from gpudiff.report import Report
 
-__all__ = ["Error", "Report", "Verdict", "__version__", "assert_close", "check", "cmake_dir", "compare", "device_array", "include_dir", "library_dir", "publish", "serve"]
+__all__ = [
+    "Error",
+    "Report",
+    "Verdict",
+    "__version__",
+    "assert_close",
+    "check",
+    "cmake_dir",
+    "compare",
+    "device_array",
+    "include_dir",
+    "library_dir",
+    "publish",
+    "serve",
+]

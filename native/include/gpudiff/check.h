@@ -35,7 +35,7 @@ struct gpudiff_options {
 /* The strings last until this thread's next call. */
 struct gpudiff_result {
   int match;
-  int trap; /* The caller should stop for its debugger. */
+  int trap; /* For gpudiff_trap_v1(). */
   uint64_t number;
   uint64_t mismatches;
   const char* text;
@@ -45,6 +45,8 @@ struct gpudiff_result {
 GPUDIFF_API struct gpudiff_result gpudiff_check_v1(const struct gpudiff_array* arrays, size_t count,
                                                    const struct gpudiff_options* options, const char* file,
                                                    int line);
+/* Unless *trap is 0, raises SIGTRAP in the frame of its caller. The pointer rules out a tail call. */
+GPUDIFF_API __attribute__((nothrow)) void gpudiff_trap_v1(const int* trap);
 /* Gives 0, and prints why, if it fails. */
 GPUDIFF_API int gpudiff_publish_v1(const struct gpudiff_array* array);
 GPUDIFF_API void gpudiff_withdraw_v1(const char* name);

@@ -59,7 +59,11 @@ class Array {
  public:
   // For elements of any type, read as `dtype`. Strides count elements.
   Array(std::string name, const void* data, const char* dtype, Extents shape, Extents strides = {})
-      : name_(std::move(name)), data_(data), dtype_(dtype ? dtype : ""), shape_(std::move(shape)), strides_(std::move(strides)) {}
+      : name_(std::move(name)),
+        data_(data),
+        dtype_(dtype ? dtype : ""),
+        shape_(std::move(shape)),
+        strides_(std::move(strides)) {}
 
   // `source` is a pointer, a smart or Thrust pointer, or a container with data() and size().
   template <class Source>
@@ -73,7 +77,9 @@ class Array {
   Array(std::string name, const Container& all) : Array(std::move(name), all, Extents(std::size(all))) {}
 
   gpudiff_array raw() const {
-    return {name_.c_str(), data_, dtype_.c_str(), shape_.values.data(), shape_.values.size(), strides_.values.data(),
+    return {name_.c_str(),          data_,
+            dtype_.c_str(),         shape_.values.data(),
+            shape_.values.size(),   strides_.values.data(),
             strides_.values.size(), capacity_};
   }
 
@@ -97,7 +103,8 @@ class Array {
   template <class Pointer>
   static const char* dtype_at() {
     constexpr const char* kName = dtype_name<std::remove_cv_t<std::remove_pointer_t<Pointer>>>();
-    static_assert(kName != nullptr, "gpudiff has no dtype for this element. Give one: {name, pointer, \"float32\", {n, 4}}");
+    static_assert(kName != nullptr,
+                  "gpudiff has no dtype for this element. Give one: {name, pointer, \"float32\", {n, 4}}");
     return kName;
   }
 
@@ -134,9 +141,12 @@ namespace detail {
 
 // A temporary of the caller's, so that the trap is in the caller's own frame.
 struct Trap {
-  bool armed = false;
-  __attribute__((always_inline, artificial)) ~Trap() {
-    __asm__ volatile("testb %0, %0; jz 1f; int3; 1:" : : "q"(armed) : "cc", "memory");
+  int armed = 0;
+#ifdef __clang__
+  __attribute__((nodebug))
+#endif
+  __attribute__((always_inline)) ~Trap() {
+    gpudiff_trap_v1(&armed);
   }
 };
 
@@ -144,16 +154,17 @@ struct Trap {
 
 // Waits for queued GPU work and for the other side's next check, and compares the arrays of the same names.
 // If that fails it prints the report, and under a debugger raises SIGTRAP.
-inline Result check(const std::vector<Array>& arrays, const Options& options = {}, const char* file = __builtin_FILE(),
-                    int line = __builtin_LINE(), detail::Trap&& trap = {}) {
+inline Result check(const std::vector<Array>& arrays, const Options& options = {},
+                    const char* file = __builtin_FILE(), int line = __builtin_LINE(),
+                    detail::Trap&& trap = {}) {
   std::vector<gpudiff_array> raw;
   raw.reserve(arrays.size());
   for (const Array& array : arrays) raw.push_back(array.raw());
   const auto given = [](const auto& value) { return value ? &*value : nullptr; };
-  const gpudiff_options rule{given(options.rtol), given(options.atol), given(options.ulp), options.show,
+  const gpudiff_options rule{given(options.rtol), given(options.atol), given(options.ulp),  options.show,
                              options.exact,       options.nan_differs, options.mixed_dtypes};
   const gpudiff_result result = gpudiff_check_v1(raw.data(), raw.size(), &rule, file, line);
-  trap.armed = result.trap != 0;
+  trap.armed = result.trap;
   return {result.match != 0, result.number, result.mismatches, result.text, result.json};
 }
 
@@ -164,7 +175,8 @@ inline bool publish(const Array& array) {
   return gpudiff_publish_v1(&raw) != 0;
 }
 template <class Source>
-bool publish(const std::string& name, const Source& source, const Extents& shape, const Extents& strides = {}) {
+bool publish(const std::string& name, const Source& source, const Extents& shape,
+             const Extents& strides = {}) {
   return publish(Array(name, source, shape, strides));
 }
 template <class Container>

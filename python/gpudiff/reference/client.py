@@ -22,7 +22,9 @@ def default_path() -> str:
 
 
 def await_start(path: str | None, seconds: float) -> None:
-    """Gives a reference that has never been seen the time to start, since in lockstep either side may be first."""
+    """Gives a reference that has never been seen the time to start, since in lockstep either side may be
+    first.
+    """
     path = path or default_path()
     deadline = time.monotonic() + seconds
     while path not in _seen and not _core.is_live(path) and time.monotonic() < deadline:

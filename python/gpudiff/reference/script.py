@@ -42,7 +42,11 @@ def main(arguments: list[str], ready: Callable[[], None]) -> None:
     def publish_functions() -> None:
         # Its arrays are still changing: those that it checks are the ones to compare with.
         for name, value in list(vars(script).items()):
-            if name not in reference.names and _is_worth_publishing(name, value) and not arrays.is_array(value):
+            if (
+                name not in reference.names
+                and _is_worth_publishing(name, value)
+                and not arrays.is_array(value)
+            ):
                 reference.publish(name, value)
         announce()
 
