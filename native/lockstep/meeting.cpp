@@ -53,17 +53,17 @@ void Meeting::wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say
     const std::deque<std::string> lines = std::exchange(unsaid_, {});
     const std::optional<Process> partner = partner_;
     const bool done = check_->done;
-    const bool partly_judged = !check_->judged.empty();
     lock.unlock();
     for (const std::string& line : lines) say(line);
-    if (done || (partly_judged && partner && partner->has_ended())) return;
+    if (done) return;
     ProgressScope::report(std::nullopt);
     try {
       patience.endure(partner);
     } catch (const PeerLost&) {
-      // The verdict may have come just before the end.
       lock.lock();
-      if (!check_->judged.empty() && !partly_judged) continue;
+      // No watch will ask for the rest of a check once the program has ended.
+      check_->done |= !check_->judged.empty() && partner_ && partner_->has_ended();
+      if (check_->done) continue;
       partner_.reset();
       takes_copies_ = false;
       completed_ = 0;

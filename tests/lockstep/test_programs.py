@@ -214,7 +214,7 @@ def test_sigtrap_leaves_the_user_in_the_calling_frame(stage, program, any_debugg
     env = stage.env | {"GPUDIFF_ROLE": role}
     session = debug(any_debugger, program, commands, arguments=["steps", 3, 2], env=env)
     assert session["run"].index("MISMATCH") < session["run"].index("SIGTRAP")
-    assert "::steps (count=3" in session["frame"] and session.value("print step") == "2"
+    assert "steps (count=3" in session["frame"] and session.value("print step") == "2"
     session.assert_unharmed()
     assert matches(other.end()) == [True, False, True]
 

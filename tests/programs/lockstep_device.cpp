@@ -76,6 +76,7 @@ void repeat(int checks, size_t count) {
 }  // namespace
 
 int main(int, char** argv) {
+  setvbuf(stdout, nullptr, _IOLBF, 0);
   start_cuda();
   if (std::string(argv[1]) == "steps") {
     steps(atoi(argv[2]));
