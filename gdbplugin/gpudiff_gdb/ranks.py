@@ -6,7 +6,7 @@ import os
 import re
 
 # The innermost launcher first: torchrun and mpirun are often started by srun.
-_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 def own() -> int | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import signal
 import time
 
 import gdb
@@ -16,6 +17,19 @@ def is_interactive() -> bool:
     with open("/proc/self/cmdline", errors="replace") as file:
         arguments = re.split(r"\0--?args\0", file.read())[0].replace("\0", " ")
     return os.isatty(1) and not re.search(r" --?(batch|i(nterpreter)?[= ](mi|dap))", arguments)
+
+
+def _ctrl_c_went_to_program() -> bool:
+    """Inside Breakpoint.stop() the program still has the terminal, and the signal waits there."""
+    thread = gdb.selected_thread()
+    if thread is None or not thread.is_running():
+        return False
+    try:
+        with open(f"/proc/{thread.ptid[0]}/status", errors="replace") as file:
+            pending = re.search(r"^ShdPnd:\s*(\w+)", file.read(), re.M)
+    except OSError:
+        return False
+    return bool(pending and int(pending[1], 16) >> (signal.SIGINT - 1) & 1)
 
 
 class Progress:
@@ -32,6 +46,8 @@ class Progress:
     def show(self, fraction: float | None = None, doing: str = "working") -> None:
         self._fraction = self._fraction if fraction is None else fraction
         seconds = time.monotonic() - self._started
+        if seconds > 1 and _ctrl_c_went_to_program():
+            raise KeyboardInterrupt
         if seconds > 1 and is_interactive():
             done = "" if self._fraction is None else f"{self._fraction:.0%}, "
             self._draw(f"gpudiff: {doing}, {done}{seconds:.0f} s (Ctrl-C stops)")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from gpudiff import __version__, _core, initfiles, jobs
+from gpudiff import __version__, _core, cmake_dir, initfiles, jobs
 from gpudiff.errors import Error
 from gpudiff.shell_operands import literal, recording_folder, shell_operand, syntax_errors
 from gpudiff_gdb.syntax import requests, usages
@@ -53,6 +53,12 @@ def _run(words: list[str]) -> int:
     return command.main(words)
 
 
+def _demo(words: list[str]) -> int:
+    from gpudiff import demo
+
+    return demo.run()
+
+
 def _printing(lines: Callable[[], Sequence[object]]) -> Callable[[list[str]], int]:
     def run(words: list[str]) -> int:
         print(*lines(), sep="\n")
@@ -71,6 +77,8 @@ _COMMANDS = {
     "install": _Command("load gpudiff from the init files of gdb and cuda-gdb", _printing(initfiles.install)),
     "uninstall": _Command("take it out of those files again", _printing(initfiles.uninstall)),
     "loader": _Command("print the path of the file to `source`", _printing(lambda: [initfiles.loader()])),
+    "cmake-dir": _Command("print where find_package(gpudiff) should look", _printing(lambda: [cmake_dir()])),
+    "demo": _Command("run the bundled example to its report", _demo),
     "compare": _Command("compare two files, references or recordings", _compare, takes_words=True),
     "run": _Command("run a program under a file of checks, for CI", _run, takes_words=True),
 }

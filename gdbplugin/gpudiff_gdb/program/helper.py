@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import time
 
 import gdb
@@ -9,6 +10,7 @@ import gdb
 from .. import bridge
 from ..bridge import Head
 from ..errors import NoAnswer
+from ..scopes import Undo
 from ..terminal import Progress
 from . import events, threads
 from .parking import Parked
@@ -73,7 +75,11 @@ def ask(process: Process, request: Head, seconds: float, gpu: str = "held") -> H
             number = connection.send_request({**request, "expires": deadline})
             gpu_runs, wait = gpu == "running", _LATER_WAIT_MS if gpu == "running" else _FIRST_WAIT_MS
             while reply is None and time.monotonic() < deadline:
-                answered = parked.call(table.wait_function, number, wait, gpu_runs=gpu_runs) & 1
+                # The call is short. Inside Breakpoint.stop(), gdb hangs if it is itself interrupted in one.
+                with Undo() as undo:
+                    undo.add(lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT]))
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                    answered = parked.call(table.wait_function, number, wait, gpu_runs=gpu_runs) & 1
                 reply = connection.reply_to(number, 1 if answered else 0)
                 gpu_runs, wait = gpu != "held" and not answered, _LATER_WAIT_MS
                 progress.show(doing="waiting for the GPU")

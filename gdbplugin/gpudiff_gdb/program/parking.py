@@ -64,7 +64,7 @@ class Parked(Undo):
                 continue
             tid = thread.ptid[1]
             try:
-                mask, registers = ptrace.signal_mask(tid), ptrace.registers(tid)
+                mask, registers = ptrace.signal_mask(tid), ptrace.registers_to_resume_with(tid)
             except ProcessLookupError:
                 continue  # It has ended.
             # A handler would run the user's code. Ctrl-C reaches the caller alone, which gdb can unwind.
@@ -92,6 +92,14 @@ class Parked(Undo):
 
     def _recover(self, fault: str) -> None:
         on_device = cuda_gdb.has_device_focus()
+        # A Ctrl-C that a thread took before it was parked. Left there, it would be delivered on resuming.
+        is_ctrl_c = (
+            not on_device
+            and "signal in another thread" in fault
+            and int(gdb.parse_and_eval("$_siginfo.si_signo")) == signal.SIGINT
+        )
+        if is_ctrl_c:
+            run("queue-signal 0")
         if self._caller.is_valid():
             # A stop in another thread leaves the call unfinished.
             stack = list(threads.frames(self._caller))
@@ -107,7 +115,7 @@ class Parked(Undo):
                 "memory as it is now."
             )
         # Every other signal is masked, and the function that we call does not fault.
-        if "signaled while" in fault:
+        if is_ctrl_c or "signaled while" in fault:
             raise KeyboardInterrupt
 
 

@@ -12,6 +12,14 @@ from . import cuda_gdb, events, maps
 from .table import MAPPING_NAME, Table
 
 
+def _is_executing(thread: gdb.InferiorThread) -> bool:
+    """Inside Breakpoint.stop() a thread still counts as running, but it has a frame."""
+    try:
+        return thread.is_running() and not gdb.selected_frame().is_valid()
+    except gdb.error:
+        return True
+
+
 class Process:
     def __init__(self) -> None:
         self.inferior = gdb.selected_inferior()
@@ -20,7 +28,7 @@ class Process:
         thread = gdb.selected_thread()
         if thread is None and not self.is_core:
             raise Error("the program is not running. Start it with `run`, and stop at a breakpoint.")
-        if thread is not None and thread.is_running():
+        if thread is not None and _is_executing(thread):
             raise Error("the selected thread is running. Stop it with `interrupt`.")
         self.is_local = self._kind == "native"
         self.stop = events.current_stop()

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import os
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
 _libc.ptrace.restype = ctypes.c_long
 _GETREGS, _SETREGS, _GETSIGMASK, _SETSIGMASK = 12, 13, 0x420A, 0x420B
+_GETEVENTMSG = 0x4201
 NO_SYSCALL = 2**64 - 1
+_SPAWNING = (56, 57, 58, 435)  # clone, fork, vfork and clone3.
 
 
 class Registers(ctypes.Structure):
@@ -46,6 +49,19 @@ def _call(request: int, thread: int, size: int, data: ctypes.Structure | ctypes.
 def registers(thread: int) -> Registers:
     found = Registers()
     _call(_GETREGS, thread, 0, found)
+    return found
+
+
+def registers_to_resume_with(thread: int) -> Registers:
+    """A thread that has just made another stops before the call returns, with ENOSYS for a result.
+
+    Given that back, libc would make the new thread a second time, on the same stack.
+    """
+    found = registers(thread)
+    if found.orig_rax in _SPAWNING and found.rax == 2**64 - errno.ENOSYS:
+        child = ctypes.c_ulong()
+        _call(_GETEVENTMSG, thread, 0, child)
+        found.rax = child.value or found.rax
     return found
 
 

@@ -6,6 +6,8 @@ import json
 import os
 from typing import Any, ClassVar
 
+import gdb
+
 from .. import observers, ranks
 from ..errors import Error
 from ..job import Job
@@ -76,7 +78,7 @@ class Compare(Check):
         if expected:
             sides[1] = {**sides[1], **expected}
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
-        options.update(files, force=True, lockstep=lockstep)
+        options.update(files, force=True, lockstep=lockstep, program=gdb.selected_inferior().pid)
         # The watch keeps its own score.
         with observers.observing(lambda _: None):
             return job.run({**requests.comparison(sides, options, job.operand), "warnings": warnings})
