@@ -80,3 +80,10 @@ def double():
     """The environment in which the engine and references load the driver double too."""
     search = [str(tools.driver_double()), os.environ.get("LD_LIBRARY_PATH")]
     return {"LD_LIBRARY_PATH": ":".join(filter(None, search))}
+
+
+@pytest.fixture(scope="session")
+def double_debugger(any_debugger):
+    if has_gpu() and any_debugger.endswith("cuda-gdb"):
+        pytest.skip("where there is a real driver, cuda-gdb cannot take the double for it")
+    return any_debugger

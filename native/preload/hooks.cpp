@@ -226,8 +226,7 @@ void replace_entry_point(const char* name, void** function, int version, cuuint6
 void* dlsym_of_hooked(void* library, const char* symbol) {
   void* drivers = in_driver(symbol);
   // Without a driver, our own export must not pass for one.
-  if (library == RTLD_DEFAULT && !drivers) return next_dlsym()(RTLD_NEXT, symbol);
-  void* found = next_dlsym()(library, symbol);
+  void* found = next_dlsym()(library == RTLD_DEFAULT && !drivers ? RTLD_NEXT : library, symbol);
   return found && found == drivers ? hook_with_symbol(symbol)->replacement() : found;
 }
 

@@ -114,12 +114,7 @@ class Sources(ExitStack):
         )
         self.files.append(stored)
         self.warnings += stored.warnings
-        count, rest = divmod(stored.nbytes, _core.dtype_size(stored.dtype))
-        if stored.shape is None and rest:
-            raise Error(
-                f"{spec['label']} holds {stored.nbytes:,} bytes, which is no whole number of {stored.dtype}. "
-                "Is the file cut, or of another dtype?"
-            )
+        count = stored.nbytes // _core.dtype_size(stored.dtype)
         description = {
             "address": stored.offset,
             "dtype": stored.dtype,

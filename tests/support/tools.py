@@ -81,11 +81,20 @@ def double_program(source, *flags):
     )
 
 
-def cuda_program(source, *flags):
+def cuda_program(source, *flags, architecture="native"):
     """`source` is a name in programs/, or a path."""
     source = PROGRAMS / source
     stubs = cuda_include().parent / "lib64" / "stubs"
-    return _build(source.stem, source, need_nvcc(), "-arch=native", f"-L{stubs}", "-lcuda", *flags)
+    return _build(
+        source.stem,
+        source,
+        need_nvcc(),
+        f"-arch={architecture}",
+        f"-L{stubs}",
+        "-Xlinker=--as-needed",
+        "-lcuda",
+        *flags,
+    )
 
 
 def line_of(source, marker):

@@ -65,7 +65,7 @@ class Access:
     def _is_managed(self, address: int) -> bool:
         """cuda-gdb reads these truly."""
         row = self._row_at(address)
-        return row is not None and row.kind == "managed" and cuda_gdb.sees_a_gpu()
+        return row is not None and row.kind == "managed" and self._process.is_gpu_visible
 
     def why_helper_is_silent(self) -> str | None:
         return self._blocked or self._process.why_no_helper() or helper.why_silent(self._process)
@@ -85,7 +85,7 @@ class Access:
             "ipc": None if self._process.table else silent,
             "staged": silent,
             "streamed": silent,
-            "debugger": None if cuda_gdb.sees_a_gpu() else no_gpu,
+            "debugger": None if self._process.is_gpu_visible else no_gpu,
         }
 
     def locate(self, buffers: list[tuple[str, Buffer]], sync: bool) -> list[Head]:
@@ -169,7 +169,7 @@ class Access:
             try:
                 attach.load_helper(process)
             except Error as error:
-                if isinstance(error, PeerLost) or not cuda_gdb.sees_a_gpu():
+                if isinstance(error, PeerLost) or not self._process.is_gpu_visible:
                     raise
                 self.notes.append(str(error))
             del process.maps, process.table
@@ -212,11 +212,11 @@ class Access:
             return {}
         try:
             # Under cuda-gdb the driver answers only for an idle GPU, and then at once.
-            seconds = 0.3 if cuda_gdb.sees_a_gpu() else _QUICK_SECONDS
+            seconds = 0.3 if self._process.is_gpu_visible else _QUICK_SECONDS
             reply = helper.ask(process, {"op": "describe", "addresses": unlisted}, seconds)
             return dict(zip(unlisted, reply["memories"]))
         except Error:
-            if not cuda_gdb.sees_a_gpu():
+            if not self._process.is_gpu_visible:
                 raise
             return {}
 
@@ -285,7 +285,7 @@ class Access:
             return self._by_debugger_alone(label, buffer)
         if row and row.kind == known["kind"] == "pool":
             known = {**known, "base": row.base, "size": row.size}
-        return {**known, "routes": self._usable(known["routes"]), "slow": cuda_gdb.is_present()}
+        return {**known, "routes": self._usable(known["routes"]), "slow": self._process.is_gpu_visible}
 
     def _from_table(self, row: Row) -> Head:
         assert self._process.table
@@ -303,10 +303,10 @@ class Access:
 
     def _usable(self, offered: list[str]) -> list[str]:
         # Under cuda-gdb a copy needs the GPU resumed, which would let unfinished kernels run on.
-        may_copy = not self.why_helper_is_silent() and (self._gpu_is_idle or not cuda_gdb.is_present())
+        may_copy = not self.why_helper_is_silent() and (self._gpu_is_idle or not self._process.is_gpu_visible)
         routes = [route for route in offered if route == "ipc" or may_copy] + [
             "debugger"
-        ] * cuda_gdb.sees_a_gpu()
+        ] * self._process.is_gpu_visible
         if not routes:
             raise Error(
                 "this device memory can only be read by the helper or by cuda-gdb, and "
@@ -316,7 +316,7 @@ class Access:
 
     def _by_debugger_alone(self, label: str, buffer: Buffer) -> Head:
         process = self._process
-        if not cuda_gdb.sees_a_gpu():
+        if not self._process.is_gpu_visible:
             if process.maps.at(buffer.address) and process.uses_cuda:
                 raise Error(
                     f"{label} is not host memory, and device memory cannot be read here: "

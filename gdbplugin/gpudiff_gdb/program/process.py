@@ -54,6 +54,11 @@ class Process:
     def is_in_kernel(self) -> bool:
         return self.stop.on_device or cuda_gdb.has_device_focus()
 
+    @functools.cached_property
+    def is_gpu_visible(self) -> bool:
+        """To the debugger, which then also holds the GPU at every stop."""
+        return cuda_gdb.sees_a_gpu()
+
     @property
     def uses_cuda(self) -> bool:
         return self.maps.named("/libcuda.so") is not None

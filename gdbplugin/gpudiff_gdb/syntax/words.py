@@ -12,7 +12,7 @@ _POINTER_TYPE = re.compile(
     r".*([*&]\s*((const|volatile|restrict|__restrict(__)?)\s*)*|\(\s*[*&]\s*\)\s*(\[[^]]*]\s*)+)$", re.S
 )
 # What may stand before a cast: a NAME= of gpu-dump, unary operators, and other casts.
-_BEFORE_CAST = re.compile(r"([\w.]+=)?[*&]*(\(.*\)[*&]*)?$", re.S)
+_BEFORE_CAST = re.compile(r"([\w.]+=)?[*&]*(\(.*\)[*& ]*)?$", re.S)
 
 
 def top_level(text: str) -> Iterator[int]:

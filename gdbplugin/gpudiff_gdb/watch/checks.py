@@ -78,6 +78,7 @@ class Compare(Check):
         if expected:
             sides[1] = {**sides[1], **expected}
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
+        options["colour"] = terminal.has_colour()
         options.update(files, force=True, lockstep=lockstep, program=gdb.selected_inferior().pid)
         # The watch keeps its own score.
         with observers.observing(lambda _: None):

@@ -1,0 +1,182 @@
+"""gpudiff.compare, assert_close, publish and the shell command, on what users hold."""
+
+import array
+import gc
+import json
+import os
+import subprocess
+import sys
+import time
+import weakref
+
+import numpy as np
+import pytest
+
+import gpudiff
+from gpudiff.reference import frameworks
+from support import tools
+from support.debugger import running
+from support.planted import assert_finds_planted, planted, ramp
+
+
+class OnlyDLPack:
+    def __init__(self, values):
+        self.values = values
+
+    def __dlpack__(self, **options):
+        return self.values.__dlpack__(**options)
+
+
+def shell(*words):
+    return subprocess.run([sys.executable, "-m", "gpudiff", *map(str, words)], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        np.ndarray.tolist,
+        lambda a: array.array("f", a),
+        memoryview,
+        lambda a: a.astype(">f4"),
+        OnlyDLPack,
+        lambda a: OnlyDLPack(np.asfortranarray(a.reshape(4, -1))),
+    ],
+)
+def test_host_protocols(wrap):
+    assert_finds_planted(vars(gpudiff.compare(wrap(planted()), ramp())))
+
+
+def test_records_are_compared_field_by_field():
+    expected = np.zeros(5, [("id", "i8"), ("at", "f4", 2)])
+    actual = expected.copy()
+    actual["at"][3, 1] = 1
+    assert gpudiff.compare(actual, expected).fields == {"id": 0, "at[0]": 0, "at[1]": 1}
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (np.array(["x"]), "not supported"),
+        ({"a": 1}, "object array"),
+        (np.ma.masked_equal([1, 2], 2), "masked"),
+        (np.zeros(3), "sizes differ"),
+        ("x", "file:PATH"),
+    ],
+)
+def test_what_is_no_array_is_refused(value, words):
+    with pytest.raises(gpudiff.Error, match=words):
+        gpudiff.compare(np.zeros(2), value)
+
+
+def test_assert_close():
+    gpudiff.assert_close(planted(), ramp(), atol=5)
+    with pytest.raises(AssertionError, match="MISMATCH  3 of 1,024"):
+        gpudiff.assert_close(planted(), ramp())
+
+
+def test_more_than_2_to_the_32_elements():
+    rows = np.zeros((2**16 + 1, 1), np.uint8)
+    rows[-1] = 1
+    report = gpudiff.compare(np.broadcast_to(rows, (2**16 + 1, 2**16)), 0, show=1)
+    assert (report.count, report.mismatches, report.first[0]["index"]) == (2**32 + 2**16, 2**16, [2**16, 0])
+
+
+def test_the_shell_command_gives_the_same_report(tmp_path, good):
+    np.save(tmp_path / "it's.npy", planted())
+    done = shell("compare", tmp_path / "it's.npy", good, "--json")
+    assert (done.returncode, done.stdout.strip()) == (
+        1,
+        gpudiff.compare(tmp_path / "it's.npy", good).to_json(),
+    )
+    assert shell("compare", good, tmp_path / "it's.npy", "--atol", 5).returncode == 0
+    failed = shell("compare", good, tmp_path / "none.npy", "--json")
+    assert (failed.returncode, list(json.loads(failed.stdout))) == (2, ["error"])
+
+
+def test_text_with_too_few_digits_says_so(tmp_path):
+    values = np.random.default_rng(0).random(100, np.float32) + 1
+    np.savetxt(tmp_path / "short.txt", values, "%.3f")
+    assert "digits" in str(gpudiff.compare(values, tmp_path / "short.txt").warnings).replace(
+        "decimals", "digits"
+    )
+
+
+def test_a_large_file_takes_bounded_memory(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "large.npy", "w+", np.float32, (2**28,))[-1] = 1
+    code = f"""import gpudiff
+assert gpudiff.compare({str(tmp_path / "large.npy")!r}, {str(tmp_path / "large.npy")!r}).match
+print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])"""
+    assert int(tools.run(sys.executable, "-c", code)) < 512 * 1024
+
+
+def test_a_published_array_lives_until_it_is_replaced(monkeypatch):
+    monkeypatch.setattr(gpudiff.reference.publishing, "_reference", None)
+    monkeypatch.setenv("GPUDIFF_REFERENCE", "own")
+    values = ramp()
+    alive = weakref.ref(values)
+    gpudiff.publish(a=values)
+    del values
+    gc.collect()
+    assert_finds_planted(vars(gpudiff.compare(planted(), "ref:a")))
+    in_use = gpudiff._core.Operand.reference("a", "{}", gpudiff.reference.client.connect(None, 5), True)
+    gpudiff.publish(a=planted())
+    assert gpudiff.compare(planted(), "ref:a").match and alive() is not None
+    del in_use
+    for _ in range(500):
+        time.sleep(0.01 * (alive() is not None))
+    assert alive() is None
+
+
+ON_THE_DOUBLE = """
+import ctypes as c, numpy, gpudiff
+driver, address = c.CDLL("libcuda.so.1"), c.c_uint64()
+driver.cuDevicePrimaryCtxRetain(c.byref(c.c_void_p()), 0), driver.cuCtxPushCurrent_v2(None)
+driver.{allocate}(c.byref(address), c.c_size_t(4096), None)
+values = numpy.arange(1024, dtype="f4")
+driver.double_queue_copy(address, c.c_void_p(values.ctypes.data), c.c_size_t(4096))
+try:
+    gpudiff.device_array(id(address), "float32", 1024)
+except gpudiff.Error as error:
+    assert "int(handle)" in str(error)
+    gpudiff.serve(a=gpudiff.device_array(address.value, numpy.float32, (32, 32)))
+"""
+
+
+@pytest.mark.parametrize(("allocate", "route"), [("cuMemAlloc_v2", "ipc"), ("cuMemAllocAsync", "staged")])
+def test_owners_of_a_device_reference(double, tmp_path, allocate, route):
+    np.save(tmp_path / "planted.npy", planted())
+    client = f"""
+import gpudiff
+from gpudiff import _core
+from gpudiff.reference.client import connect
+print(gpudiff.compare({str(tmp_path / "planted.npy")!r}, "ref:a").to_json())
+reader = _core.Contents(_core.Operand.reference("a", "{{}}", connect(None, 5), True), "{{}}").reader(0)
+_core.drop_kept_resources()
+assert bytes(reader.next()[4:8]) == b"\\0\\0\\x80\\x3f"
+assert [_core.live_counts()[name] for name in ("contexts", "mappings")] == [1, 1]
+del reader
+assert not any(_core.live_counts().values())
+assert '"staging buffers":0' in connect(None, 5).ask('{{"op": "status"}}', b"").head
+"""
+    with running(sys.executable, "-c", ON_THE_DOUBLE.format(allocate=allocate), env=double):
+        report = json.loads(tools.run(sys.executable, "-c", client, env=os.environ | double))
+    assert_finds_planted(report)
+    assert report["routes"]["expected"] == route
+
+
+@pytest.mark.parametrize(
+    ("source", "libraries"),
+    [
+        ("def f(a, b): pass", ["numpy", "numpy"]),
+        ("import cupy as cp\ndef f(a, b): pass", ["cupy", "cupy"]),
+        ("import cupy, torch\ndef f(a, b): return torch.sin(a)", ["torch", "torch"]),
+        ("import numpy, cupy\ndef f(a: numpy.ndarray, b): pass", ["numpy", "numpy"]),
+        ("import numpy as np\ndef f(a: 'jax.Array', b: 'np.ndarray'): pass", ["jax", "numpy"]),
+    ],
+)
+def test_which_library_a_function_gets(monkeypatch, source, libraries):
+    for name in ("cupy", "torch"):
+        monkeypatch.setitem(sys.modules, name, type(sys)(name))
+    scope = {}
+    exec(source, scope)
+    assert frameworks.converters(scope["f"], 2) == [frameworks._CONVERTERS[name] for name in libraries]

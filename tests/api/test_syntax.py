@@ -1,0 +1,90 @@
+"""The operand parser: its rules, and a seeded fuzz."""
+
+import contextlib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpudiff_gdb.errors import Error
+from gpudiff_gdb.syntax import usages
+from gpudiff_gdb.syntax.operands import parse_operand
+from gpudiff_gdb.syntax.words import split_words
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("(float *) p@(M, N)  ref:f(a@n, 2)", ["(float *) p@(M, N)", "ref:f(a@n, 2)"]),
+        ("(p + 4)@n (a) b", ["(p + 4)@n", "(a)", "b"]),
+        ("*(const float (*)[4]) p x=(int*) (void *) q", ["*(const float (*)[4]) p", "x=(int*) (void *) q"]),
+        ("'a b.npy' a\\ b.npy", ["'a b.npy'", "a\\ b.npy"]),
+    ],
+)
+def test_splitting(line, words):
+    assert split_words(line) == words
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [
+        ("ref::x", {"kind": "expression"}),
+        ("(out.npy)", {"kind": "expression"}),
+        ("(@global float *)p@(ab,c)", {"label": "(@global float *)p", "extent": [2, 1]}),
+        ("a@2@bcd", {"label": "a@2", "extent": [3]}),
+        ("/d@1/w.Safetensors:a.b:c@2", {"path": "/d@1/w.Safetensors", "key": "a.b:c@2"}),
+        ('"/a b.npz":k', {"path": "/a b.npz", "key": "k"}),
+        ("/a.npy@(ab,cd)", {"path": "/a.npy", "extent": [2, 2]}),
+        ("file:/a.npz:k", {"path": "/a.npz", "key": "k", "by_magic": True}),
+        ("snap:x.npy", {"kind": "snapshot"}),
+        ("-0x10", {"number": "-16"}),
+        ("1e-3f", {"number": "1e-3"}),
+        ("-Inf", {"number": "-inf"}),
+    ],
+)
+def test_operands(word, expected):
+    assert parse_operand(word, len).items() >= expected.items()
+
+
+def test_nesting_has_a_limit():
+    assert parse_operand("ref:f(" * 16 + "a" + ")" * 16, len)["kind"] == "call"
+    with pytest.raises(Error, match="deeper than 16"):
+        parse_operand("ref:f(" * 2000 + "a" + ")" * 2000, len)
+
+
+PIECES = [
+    *" ()[]{}@,:'\"\\*&=-~/.\0é",
+    "ref:",
+    "snap:",
+    "file:",
+    "run:",
+    "f",
+    "1",
+    "e9",
+    ".npz",
+    "--",
+    "--shape",
+    "--rtol",
+    "--show",
+    "--order",
+    "--save",
+    "float",
+]
+
+
+@settings(max_examples=3000)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+def test_any_line_gives_operands_or_a_clear_error(line):
+    with contextlib.suppress(Error):
+        for word in (
+            usages.DUMP._replace(least=0, options=usages.COMPARING).parse(split_words(line), len).words
+        ):
+            assert parse_operand(word, len)["kind"] in (
+                "expression",
+                "number",
+                "file",
+                "ref",
+                "call",
+                "snapshot",
+                "run",
+            )

@@ -1,0 +1,59 @@
+"""The plugin imports only the standard library and gdb, and nothing else imports gdb."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from gpudiff_gdb import paths
+from support.tools import ROOT, run
+
+
+def imports_of(path, **options):
+    for node in ast.walk(ast.parse(path.read_text(), **options)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level == 0:
+            yield node.module.partition(".")[0]
+
+
+def test_the_plugin_needs_only_python_3_8_and_gdb():
+    found = {
+        name
+        for path in (ROOT / "gdbplugin").rglob("*.py")
+        for name in imports_of(path, feature_version=(3, 8))
+    }
+    assert found - sys.stdlib_module_names == {"gdb"}
+
+
+def test_nothing_else_imports_gdb():
+    sources = list((ROOT / "python").rglob("*.py"))
+    assert sources and not [path for path in sources if "gdb" in imports_of(path)]
+    # What the package takes from the plugin's folder must do without it too.
+    names = [".".join(path.relative_to(ROOT / "python").with_suffix("").parts) for path in sources]
+    statements = [
+        f"import {name.removesuffix('.__init__')}" for name in names if not name.endswith("__main__")
+    ]
+    run(sys.executable, "-c", "; ".join(["import sys; sys.modules['gdb'] = None", *statements]))
+
+
+@pytest.mark.parametrize(
+    ("library", "prefixes"), [("preload", ("cu", "dlsym", "gpudiff_")), ("helper", ("gpudiff_",))]
+)
+def test_code_in_the_program_hides_its_symbols(library, prefixes):
+    names = [
+        line.split()[-1] for line in run("nm", "-D", "--defined-only", paths.library(library)).splitlines()
+    ]
+    assert names and [name for name in names if not name.startswith(prefixes)] == []
+
+
+def test_the_preloaded_library_needs_only_libc():
+    needed = [
+        line
+        for line in subprocess.check_output(
+            ["readelf", "-d", paths.library("preload")], text=True
+        ).splitlines()
+        if "NEEDED" in line
+    ]
+    assert [line.rpartition("[")[2] for line in needed] == ["libc.so.6]"]
