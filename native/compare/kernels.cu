@@ -3,11 +3,15 @@
 #include "compare/probe.hpp"
 #include "compare/statistics.hpp"
 #include "compare/tally.hpp"
+#include "diagnose/census.hpp"
 
 namespace gpudiff {
 
 // A screened fold has a kernel for each screen. Any other has the one named "any".
 #define X(...) GPUDIFF_FOLD_KERNEL(tally, TallyFold, __VA_ARGS__)
+GPUDIFF_SCREENS(X)
+#undef X
+#define X(...) GPUDIFF_FOLD_KERNEL(census, CensusFold, __VA_ARGS__)
 GPUDIFF_SCREENS(X)
 #undef X
 GPUDIFF_FOLD_KERNEL(statistics, StatisticsFold, any, NoScreen)

@@ -19,6 +19,10 @@ struct Sample : Item {
   ElementPair raw;
 };
 
+// The `n`th of `picks` ascending positions below `total`. They are uneven, or a period in the data could
+// hide between them.
+uint64_t scattered_pick(uint64_t n, uint64_t picks, uint64_t total);
+
 // Consecutive elements of a pair that the processor can read at once. Flat indices are the pair's.
 class Tile {
  public:
@@ -50,10 +54,16 @@ class Tile {
   Verdicts tally(const Rule& rule) const;
   // The lowest `most` mismatches in these segments, ascending.
   std::vector<uint64_t> mismatches(const Rule& rule, std::span<const uint64_t> segments, uint64_t most) const;
+  // Up to `most` mismatches from all over these segments, ascending, with the lowest and the highest.
+  std::vector<uint64_t> spread(const Rule& rule, std::span<const uint64_t> segments, uint64_t most) const;
   std::vector<Sample> samples(std::span<const uint64_t> flats) const;
 
  private:
   int segment_shift() const;
+  uint64_t segments_at_once() const;
+  // A bit for each element of the segments, set for a mismatch.
+  std::vector<uint32_t> mark(const Rule& rule, std::span<const uint64_t> segments) const;
+  uint64_t flat_of_bit(std::span<const uint64_t> segments, uint64_t bit) const;
   std::vector<std::byte> fold_on_gpu(const std::string& name, bool screened, const void* fold,
                                      size_t state_size, std::span<std::byte> scratch) const;
 

@@ -11,10 +11,49 @@ void drain(const Tile& tile, const Rule& rule, std::span<const uint64_t> dirty, 
   }
 }
 
+// Gathers Scan::spread and Scan::leading while each tile is at hand.
+class Survey {
+ public:
+  void add(const Tile& tile, const Rule& rule, const Tile::Verdicts& verdicts) {
+    const uint64_t count = verdicts.tally.mismatches;
+    const std::span<const uint64_t> dirty = verdicts.dirty;
+    total_ += count;
+    const bool takes_all = total_ <= kMostKept;
+    const auto flats = takes_all ? tile.mismatches(rule, dirty, count) : tile.spread(rule, dirty, kSpread);
+    if (takes_all) {
+      leading_.insert(leading_.end(), flats.begin(), flats.end());
+    } else if (tiles_.empty()) {
+      leading_ = tile.mismatches(rule, dirty.first(std::min(dirty.size(), kLeadingSegments)), kLeading);
+    }
+    tiles_.emplace_back(count, tile.samples(flats));
+  }
+
+  void finish(Scan& result) {
+    result.leading = std::move(leading_);
+    for (const auto& [count, samples] : tiles_) {
+      const uint64_t share = total_ <= kMostKept ? count : std::max<uint64_t>(kSpread * count / total_, 2);
+      const uint64_t picks = std::min(share, samples.size());
+      for (uint64_t i = 0; i < picks; ++i)
+        result.spread.push_back(samples[scattered_pick(i, picks, samples.size())]);
+    }
+  }
+
+ private:
+  static constexpr uint64_t kMostKept = 2048;
+  static constexpr uint64_t kSpread = 256;
+  static constexpr uint64_t kLeading = 4096;
+  static constexpr size_t kLeadingSegments = 64;
+
+  uint64_t total_ = 0;
+  std::vector<std::pair<uint64_t, std::vector<Sample>>> tiles_;
+  std::vector<uint64_t> leading_;
+};
+
 }  // namespace
 
 Scan scan(Pair& pair, const Rule& rule, uint64_t keep, const MismatchSink& sink) {
   Scan result;
+  Survey survey;
   pair.for_each_tile([&](const Tile& tile) {
     const Tile::Verdicts verdicts = tile.tally(rule);
     TallyFold::merge(result.tally, verdicts.tally);
@@ -24,8 +63,10 @@ Scan scan(Pair& pair, const Rule& rule, uint64_t keep, const MismatchSink& sink)
     const std::vector<Sample> samples = tile.samples(wanted);
     result.first.insert(result.first.end(), samples.begin(), samples.end() - 1);
     if (result.tally.worst == verdicts.tally.worst) result.worst = samples.back();
+    survey.add(tile, rule, verdicts);
     if (sink) drain(tile, rule, verdicts.dirty, sink);
   });
+  survey.finish(result);
   return result;
 }
 

@@ -13,6 +13,10 @@ struct Scan {
   Tally tally;
   std::vector<Sample> first;  // The lowest indices.
   std::optional<Sample> worst;
+  // What findings guess from. All the mismatches if they are few, or else some from all over, with the
+  // lowest and the highest. Ascending.
+  std::vector<Sample> spread;
+  std::vector<uint64_t> leading;  // The lowest flat indices, with none left out.
 };
 
 // Takes every mismatch, in ascending batches.

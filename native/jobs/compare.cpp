@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "compare/scan.hpp"
+#include "diagnose/diagnose.hpp"
 #include "operand/resolve.hpp"
 
 namespace gpudiff {
@@ -58,11 +59,12 @@ class Comparison {
   void add_field(int64_t field) {
     const uint64_t before = report_.mismatches;
     add(report_.part.with_last_index(field), sides_[0].column(report_.part, field),
-        sides_[1].column(report_.part, field));
+        sides_[1].column(report_.part, field), report_.field_names[field]);
     report_.fields.push_back({report_.field_names[field], report_.mismatches - before});
   }
 
-  Rule add(const Selection& part, const Layout& actual, const Layout& expected) {
+  Rule add(const Selection& part, const Layout& actual, const Layout& expected,
+           const std::string& field = "") {
     // A number has no dtype of its own to loosen the rule.
     const DType actual_dtype = sides_[0].operand.number ? expected.dtype : actual.dtype;
     const DType expected_dtype = sides_[1].operand.number ? actual.dtype : expected.dtype;
@@ -87,9 +89,27 @@ class Comparison {
     std::ranges::sort(report_.first, {}, &Mismatch::index);
     if (found.worst && (!report_.worst || is_worse(locate(*found.worst), *report_.worst)))
       report_.worst = locate(*found.worst);
+    if (found.tally.mismatches > 0)
+      add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
     report_.on_gpu = pair.is_on_gpu();
     if (!pair.fallback_reason().empty()) report_.notes = {"on the CPU, as " + pair.fallback_reason()};
     return rule;
+  }
+
+  void add_findings(const Evidence& evidence, const std::string& field) {
+    Diagnosis diagnosis = diagnose(evidence);
+    for (Finding& finding : diagnosis.findings) {
+      if (!field.empty()) {
+        finding.text = "." + printable(field) + ": " + finding.text;
+        finding.details.emplace_back("field", field);
+      }
+      report_.findings.push_back(std::move(finding));
+    }
+    const std::string warning =
+        "some findings were not looked for, as reading the data again this way is slow. "
+        "Narrow it with --slice, or compare a gpu-snapshot of it.";
+    if (diagnosis.skipped_some && std::ranges::count(report_.warnings, warning) == 0)
+      report_.warnings.push_back(warning);
   }
 
   // With no grid, one step is 1.

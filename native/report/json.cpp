@@ -16,6 +16,27 @@ Json rule_json(const Rule& rule) {
   return json;
 }
 
+Json detail_json(const Detail& detail) {
+  if (const auto* flag = std::get_if<bool>(&detail.value)) return *flag;
+  if (const auto* number = std::get_if<Number>(&detail.value)) return number_json(*number);
+  if (const auto* text = std::get_if<std::string>(&detail.value)) return *text;
+  Json list = Json::array();
+  for (const Detail& item : std::get<std::vector<Detail>>(detail.value)) list.push_back(detail_json(item));
+  return list;
+}
+
+Json findings_json(const std::vector<Finding>& findings) {
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    Json json = {{"kind", finding.kind}};
+    for (const auto& [key, detail] : finding.details) json[key] = detail_json(detail);
+    json["explained"] = finding.explained;
+    json["text"] = finding.text;
+    list.push_back(json);
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string report_json(const Report& report) {
@@ -27,7 +48,7 @@ std::string report_json(const Report& report) {
                {"shape", report.part.whole},
                {"first", first},
                {"worst", report.worst ? mismatch_json(*report.worst) : Json()},
-               {"findings", Json::array()},
+               {"findings", findings_json(report.findings)},
                {"routes", {{"actual", report.actual.route}, {"expected", report.expected.route}}},
                {"warnings", report.warnings},
                {"notes", report.notes},

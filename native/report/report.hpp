@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "array/selection.hpp"
+#include "report/finding.hpp"
 #include "rule/rule.hpp"
 
 namespace gpudiff {
@@ -46,6 +47,7 @@ struct Report {
   double max_relative = 0;
   double max_ulp = 0;
   std::optional<uint64_t> first_flat;  // Known even when `first` is empty.
+  std::vector<Finding> findings;       // The most telling first.
 
   std::vector<std::string> field_names;  // Of the last axis, for an array of structs.
   std::vector<FieldCount> fields;

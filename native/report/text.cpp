@@ -64,6 +64,15 @@ void list_fields(const Report& report, std::vector<std::string>& lines) {
   if (!wrong.empty()) lines.push_back(line("fields", join(wrong, ", ")));
 }
 
+void list_findings(const Report& report, std::vector<std::string>& lines) {
+  // Only a struct of many fields has more.
+  constexpr size_t kMostLines = 6;
+  for (size_t i = 0; i < std::min(report.findings.size(), kMostLines); ++i)
+    lines.push_back(line(report.findings[i].topic, report.findings[i].text));
+  if (report.findings.size() > kMostLines)
+    lines.push_back("  ... " + counted(report.findings.size() - kMostLines, "more finding") + " (--json)");
+}
+
 void list_mismatches(const Report& report, std::vector<std::string>& lines) {
   if (report.first.empty()) return;
   std::vector<std::vector<std::string>> rows{{"index", "actual", "expected", "abs error"}};
@@ -102,6 +111,7 @@ std::string report_text(const Report& report, std::optional<double> milliseconds
                     (report.mismatches == 1 ? " differs (" : " differ (") +
                     percentage(report.mismatches, report.count) + ")" + sides);
     list_fields(report, lines);
+    list_findings(report, lines);
     list_mismatches(report, lines);
     list_extremes(report, lines);
     lines.push_back("  " + footer(report, milliseconds));
