@@ -18,6 +18,15 @@ def is_interactive() -> bool:
     return os.isatty(1) and not re.search(r" --?(batch|i(nterpreter)?[= ](mi|dap))", arguments)
 
 
+def has_colour() -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb" or not is_interactive():
+        return False
+    try:
+        return bool(gdb.parameter("style enabled"))
+    except RuntimeError:  # A debugger built without styles.
+        return False
+
+
 class Progress:
     """A line that appears after a second of work, and is erased at the end."""
 

@@ -28,7 +28,7 @@ void save_batch(const std::vector<Mismatch>& batch, const py::object& sink) {
 }
 
 Report compare_operands(const Operand& actual, const Operand& expected, const std::string& text,
-                        const py::object& sink) {
+                        const py::object& sink, const std::optional<Operand>& truth) {
   const Json json = Json::parse(text);
   CompareOptions options;
   options.tolerances = {optional_at<double>(json, "rtol"), optional_at<double>(json, "atol"),
@@ -37,6 +37,10 @@ Report compare_operands(const Operand& actual, const Operand& expected, const st
   options.shape = integers_at(json, "shape");
   options.slice = optional_at<std::string>(json, "slice").value_or("");
   options.show = optional_at<uint64_t>(json, "show").value_or(options.show);
+  options.truth = truth;
+  options.map = json.value("map", false);
+  options.plot = optional_at<std::string>(json, "plot").has_value();
+  options.in_colour = json.value("colour", false);
   if (!sink.is_none()) {
     options.save = [&](const std::vector<Mismatch>& batch) {
       if (!batch.empty()) save_batch(batch, sink);
@@ -142,9 +146,10 @@ void bind_jobs(py::module_& module) {
       .def_readwrite("warnings", &Report::warnings)
       .def_readwrite("notes", &Report::notes)
       .def("json", report_json)
+      .def("picture", picture_json)
       .def("text", report_text);
 
-  module.def("compare", compare_operands);
+  module.def("compare", compare_operands, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("truth") = py::none());
   module.def("with_progress", [](const ProgressHook& hook, const py::function& work) {
     const ProgressScope scope(hook);
     return work();

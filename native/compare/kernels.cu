@@ -3,7 +3,10 @@
 #include "compare/probe.hpp"
 #include "compare/statistics.hpp"
 #include "compare/tally.hpp"
+#include "diagnose/accuracy.hpp"
+#include "diagnose/byte_order.hpp"
 #include "diagnose/census.hpp"
+#include "diagnose/picture_fold.hpp"
 
 namespace gpudiff {
 
@@ -15,6 +18,9 @@ GPUDIFF_SCREENS(X)
 GPUDIFF_SCREENS(X)
 #undef X
 GPUDIFF_FOLD_KERNEL(statistics, StatisticsFold, any, NoScreen)
+GPUDIFF_FOLD_KERNEL(accuracy, AccuracyFold, any, NoScreen)
+GPUDIFF_FOLD_KERNEL(byte_order, ByteOrderFold, any, NoScreen)
+GPUDIFF_FOLD_KERNEL(picture, PictureFold, any, NoScreen)
 
 // One bit for each element of the given segments. A segment is a whole number of blocks.
 extern "C" __global__ void mark(const __grid_constant__ Walk walk, const __grid_constant__ Rule rule,

@@ -1,19 +1,90 @@
 #include "diagnose/diagnose.hpp"
 
+#include <algorithm>
+
 #include "diagnose/kinds.hpp"
+#include "diagnose/rounding.hpp"
 
 namespace gpudiff {
+namespace {
 
-Diagnosis diagnose(const Evidence& evidence) {
-  Diagnosis diagnosis;
-  for (const auto find : {find_region, find_constant}) {
+class Doctor {
+ public:
+  explicit Doctor(const Evidence& evidence) : evidence_(evidence) {}
+
+  Diagnosis run(bool looks_for_noise) {
+    // Simplest first, as degenerate data fits several.
+    MaybeFinding what = best_of({find_constant, find_affine});
+    MaybeFinding nonfinite = attempt(find_nonfinite);
+    const bool is_settled = what || explains_all(nonfinite);
+    if (!is_settled) what = first_of({find_reinterpreted, find_transposed, find_shifted});
+    // Where a misplaced value happens to land is no news, nor is a NaN among misread bytes.
+    if (what && !is_settled) return finish({what});
+
+    const MaybeFinding where = best_of({find_region, find_periodic});
+    if (!is_settled && !where && looks_for_noise) {
+      if (const std::optional<Noise> noise = attempt(find_noise)) return under(*noise);
+    }
+    if (!is_settled) what = attempt(find_permuted);
+    if (nonfinite && what && what->kind == "permuted") nonfinite.reset();
+    return finish({where, what, nonfinite});
+  }
+
+ private:
+  using Find = MaybeFinding (*)(const Evidence&);
+
+  template <class Result>
+  Result attempt(Result (*find)(const Evidence&)) {
     try {
-      if (const MaybeFinding finding = find(evidence)) diagnosis.findings.push_back(*finding);
+      return find(evidence_);
     } catch (const TooSlow&) {
-      diagnosis.skipped_some = true;
+      skipped_some_ = true;
+      return std::nullopt;
     }
   }
-  return diagnosis;
-}
+
+  bool explains_all(const MaybeFinding& finding) const { return finding && finding->explained == evidence_.mismatches; }
+
+  MaybeFinding first_of(std::initializer_list<Find> kinds) {
+    for (Find find : kinds) {
+      if (MaybeFinding finding = attempt(find)) return finding;
+    }
+    return std::nullopt;
+  }
+
+  MaybeFinding best_of(std::initializer_list<Find> kinds) {
+    MaybeFinding best;
+    for (Find find : kinds) {
+      MaybeFinding finding = explains_all(best) ? std::nullopt : attempt(find);
+      if (finding && (!best || finding->explained > best->explained)) best = std::move(finding);
+    }
+    return best;
+  }
+
+  // The outliers have a cause of their own, which the noise hid.
+  Diagnosis under(const Noise& noise) const {
+    if (noise.outliers.tally.mismatches == 0) return finish({noise.finding});
+    const Pair pair = evidence_.view();
+    const Evidence outliers(pair, evidence_.asked, noise.rule, evidence_.part, noise.outliers);
+    Diagnosis diagnosis = Doctor(outliers).run(false);
+    diagnosis.findings.insert(diagnosis.findings.begin(), noise.finding);
+    return diagnosis;
+  }
+
+  Diagnosis finish(std::initializer_list<MaybeFinding> findings) const {
+    Diagnosis diagnosis{{}, skipped_some_};
+    for (const MaybeFinding& finding : findings) {
+      if (finding) diagnosis.findings.push_back(*finding);
+    }
+    return diagnosis;
+  }
+
+  const Evidence& evidence_;
+  bool skipped_some_ = false;
+};
+
+}  // namespace
+
+Diagnosis diagnose(const Evidence& evidence) { return Doctor(evidence).run(true); }
 
 }  // namespace gpudiff

@@ -28,7 +28,13 @@ Evidence::Evidence(const Pair& pair, const Tolerances& asked, const Rule& rule, 
       count(actual.count()),
       mismatches(found.tally.mismatches),
       sample(found.spread),
-      pair_(pair) {}
+      pair_(pair) {
+  std::vector<double> errors;
+  for (const Sample& it : few(64)) {
+    if (it.actual.is_finite() && it.expected.is_finite()) errors.push_back(distance(it.actual, it.expected));
+  }
+  typical_error_ = median(errors);
+}
 
 std::vector<Sample> Evidence::few(size_t most) const {
   std::vector<Sample> picked(std::min(most, sample.size()));
@@ -43,14 +49,6 @@ std::vector<size_t> Evidence::long_axes() const {
     if (shape[axis] > 1) axes.push_back(axis);
   }
   return axes;
-}
-
-double Evidence::typical_error() const {
-  std::vector<double> errors;
-  for (const Sample& it : few(64)) {
-    if (it.actual.is_finite() && it.expected.is_finite()) errors.push_back(distance(it.actual, it.expected));
-  }
-  return median(errors);
 }
 
 Pair Evidence::view(const Layout& of_actual, const Layout& of_expected) const {

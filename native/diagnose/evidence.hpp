@@ -42,7 +42,7 @@ class Evidence {
     return judge(item.actual, item.expected, rule) == Verdict::mismatch;
   }
   // The median error of the finite mismatches.
-  double typical_error() const;
+  double typical_error() const { return typical_error_; }
 
   // These may throw TooSlow.
   Pair view(const Layout& of_actual, const Layout& of_expected) const;
@@ -55,6 +55,7 @@ class Evidence {
 
  private:
   const Pair& pair_;
+  double typical_error_;
 };
 
 // Every element of a small view, row-major.

@@ -19,22 +19,34 @@ bool is_worse(const Mismatch& a, const Mismatch& b) {
   return rank(a) != rank(b) ? rank(a) > rank(b) : a.index < b.index;
 }
 
+std::vector<Operand> operands_of(const Operand& actual, const Operand& expected, const CompareOptions& options) {
+  std::vector<Operand> operands{actual, expected};
+  if (options.truth) operands.push_back(*options.truth);
+  return operands;
+}
+
 class Comparison {
  public:
   Comparison(const Operand& actual, const Operand& expected, const CompareOptions& options)
-      : options_(options), sides_(resolve({actual, expected}, options.shape, report_.warnings)) {
+      : options_(options), sides_(resolve(operands_of(actual, expected, options), options.shape, report_.warnings)) {
     // Before anything is opened, so that a bad option fails at once.
     make_rule(options.tolerances, DType::float32, DType::float32);
     report_.part = select(sides_[0].layout.shape, options.slice);
     report_.count = count_of(report_.part.shape);
-    report_.field_names = sides_[sides_[0].field_names.empty() ? 1 : 0].field_names;
+    for (const Side& side : sides_) {
+      if (report_.field_names.empty()) report_.field_names = side.field_names;
+    }
+    report_.in_colour = options.in_colour;
+    if (options.truth) report_.truth = {options.truth->label, {}, {}};
     for (const Side& side : sides_) memories_.push_back(side.open(report_.part));
   }
 
   Report run() {
     const Selection& part = report_.part;
-    if (sides_[0].fields.empty() && sides_[1].fields.empty()) {
-      report_.rule = add(part, part.apply(sides_[0].layout), part.apply(sides_[1].layout));
+    if (std::ranges::all_of(sides_, [](const Side& side) { return side.fields.empty(); })) {
+      std::vector<Layout> layouts;
+      for (const Side& side : sides_) layouts.push_back(part.apply(side.layout));
+      report_.rule = add(part, layouts, "");
     } else {
       for (int64_t i = 0; i < part.shape.back(); ++i) add_field(part.start.back() + i * part.step.back());
     }
@@ -58,13 +70,15 @@ class Comparison {
 
   void add_field(int64_t field) {
     const uint64_t before = report_.mismatches;
-    add(report_.part.with_last_index(field), sides_[0].column(report_.part, field),
-        sides_[1].column(report_.part, field), report_.field_names[field]);
+    std::vector<Layout> layouts;
+    for (const Side& side : sides_) layouts.push_back(side.column(report_.part, field));
+    add(report_.part.with_last_index(field), layouts, report_.field_names[field]);
     report_.fields.push_back({report_.field_names[field], report_.mismatches - before});
   }
 
-  Rule add(const Selection& part, const Layout& actual, const Layout& expected,
-           const std::string& field = "") {
+  Rule add(const Selection& part, const std::vector<Layout>& layouts, const std::string& field) {
+    const Layout& actual = layouts[0];
+    const Layout& expected = layouts[1];
     // A number has no dtype of its own to loosen the rule.
     const DType actual_dtype = sides_[0].operand.number ? expected.dtype : actual.dtype;
     const DType expected_dtype = sides_[1].operand.number ? actual.dtype : expected.dtype;
@@ -91,9 +105,23 @@ class Comparison {
       report_.worst = locate(*found.worst);
     if (found.tally.mismatches > 0)
       add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
+    if (report_.truth) add_truth(pair, sides_[2].array(memories_[2], layouts[2], DType::float64));
+    if (options_.map && found.tally.mismatches > 0) keep_worse(report_.map, draw_map(pair, rule, part), field);
+    if (options_.plot && report_.count > 0) keep_worse(report_.plot, draw_plot(pair, rule, part), field);
     report_.on_gpu = pair.is_on_gpu();
     if (!pair.fallback_reason().empty()) report_.notes = {"on the CPU, as " + pair.fallback_reason()};
     return rule;
+  }
+
+  void add_truth(const Pair& pair, const Array& truth) {
+    AccuracyFold::merge(report_.truth->actual, Pair(pair.actual(), truth).fold(AccuracyFold{}));
+    AccuracyFold::merge(report_.truth->expected, Pair(pair.expected(), truth).fold(AccuracyFold{}));
+  }
+
+  // Of a struct, the picture shows the field with the most mismatches.
+  static void keep_worse(std::optional<Picture>& kept, Picture picture, const std::string& field) {
+    picture.field = field;
+    if (!kept || picture.total > kept->total) kept = std::move(picture);
   }
 
   void add_findings(const Evidence& evidence, const std::string& field) {

@@ -18,6 +18,10 @@ struct CompareOptions {
   std::optional<Shape> shape;
   std::string slice;
   uint64_t show = 10;
+  std::optional<Operand> truth;
+  bool map = false;
+  bool plot = false;
+  bool in_colour = false;
   // Takes every mismatch in batches, ascending within each field.
   std::function<void(const std::vector<Mismatch>&)> save;
 };

@@ -1,3 +1,5 @@
+#include "base/text.hpp"
+#include "report/map.hpp"
 #include "report/report.hpp"
 #include "report/values.hpp"
 
@@ -37,7 +39,38 @@ Json findings_json(const std::vector<Finding>& findings) {
   return list;
 }
 
+Json accuracy_json(const Accuracy& accuracy) {
+  // The last digits of a sum depend on the processor.
+  const double mean = strtod(short_number(accuracy.mean()).c_str(), nullptr);
+  return {{"mean", number_json(real_number(mean))},
+          {"largest", number_json(real_number(accuracy.largest))},
+          {"nonfinite", accuracy.nonfinite}};
+}
+
+Json grid_json(const Picture& picture) {
+  const Canvas& canvas = picture.canvas;
+  return {{"shape", {canvas.rows(), canvas.columns()}},
+          {"cell", {canvas.cell_height, canvas.cell_width}},
+          {"mismatches", picture.mismatches}};
+}
+
 }  // namespace
+
+std::string picture_json(const Report& report) {
+  if (!report.plot) return "null";
+  const Picture& picture = *report.plot;
+  Json json = grid_json(picture);
+  json["field"] = picture.field;
+  json["labels"] = {report.actual.label, report.expected.label};
+  for (uint64_t row = 0; row < picture.canvas.rows(); ++row) json["rows"].push_back(row_label(picture, row));
+  for (uint64_t column = 0; column < picture.canvas.width; column += picture.canvas.cell_width)
+    json["columns"].push_back(column_label(picture, column));
+  json["actual"] = picture.actual;
+  json["expected"] = picture.expected;
+  json["errors"] = picture.largest_errors;
+  json["histograms"] = {picture.histograms[0], picture.histograms[1]};
+  return to_text(json);
+}
 
 std::string report_json(const Report& report) {
   Json first = Json::array();
@@ -60,6 +93,12 @@ std::string report_json(const Report& report) {
                {"dtypes", {{"actual", report.actual.dtype}, {"expected", report.expected.dtype}}},
                {"rule", report.rule ? rule_json(*report.rule) : Json()},
                {"processor", report.on_gpu ? "gpu" : "cpu"}};
+  if (report.truth) {
+    json["truth"] = {{"closer", report.truth->closer()},
+                     {"actual", accuracy_json(report.truth->actual)},
+                     {"expected", accuracy_json(report.truth->expected)}};
+  }
+  if (report.map) json["map"] = grid_json(*report.map);
   for (const Report::FieldCount& field : report.fields) json["fields"][field.name] = field.mismatches;
   return to_text(json);
 }

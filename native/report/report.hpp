@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "array/selection.hpp"
+#include "diagnose/accuracy.hpp"
+#include "diagnose/picture.hpp"
 #include "report/finding.hpp"
 #include "rule/rule.hpp"
 
@@ -30,6 +32,14 @@ struct Report {
     std::string name;
     uint64_t mismatches;
   };
+  struct Truth {
+    std::string label;
+    Accuracy actual;
+    Accuracy expected;
+
+    // "actual", "expected" or "neither".
+    std::string closer() const;
+  };
 
   Source actual;
   Source expected;
@@ -48,6 +58,10 @@ struct Report {
   double max_ulp = 0;
   std::optional<uint64_t> first_flat;  // Known even when `first` is empty.
   std::vector<Finding> findings;       // The most telling first.
+  std::optional<Truth> truth;
+  std::optional<Picture> map;
+  std::optional<Picture> plot;
+  bool in_colour = false;
 
   std::vector<std::string> field_names;  // Of the last axis, for an array of structs.
   std::vector<FieldCount> fields;
@@ -57,6 +71,8 @@ struct Report {
 
 // One line.
 std::string report_json(const Report& report);
+// What --plot draws, or null.
+std::string picture_json(const Report& report);
 // `milliseconds` is how long the user waited.
 std::string report_text(const Report& report, std::optional<double> milliseconds);
 

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include "report/map.hpp"
 #include "report/report.hpp"
 #include "report/values.hpp"
 
@@ -98,7 +99,29 @@ void list_extremes(const Report& report, std::vector<std::string>& lines) {
   lines.push_back(line("errors", errors + ", " + short_number(report.max_ulp, 3) + " ulp"));
 }
 
+std::string truth_text(const Report::Truth& truth) {
+  const std::string closer = truth.closer();
+  const bool is_expected = closer == "expected";
+  const Accuracy& near = is_expected ? truth.expected : truth.actual;
+  const Accuracy& far = is_expected ? truth.actual : truth.expected;
+  std::string text = closer + " is closer to " + truth.label;
+  if (closer != "neither" && near.nonfinite == far.nonfinite && near.mean() > 0)
+    text += " by " + short_number(far.mean() / near.mean(), 3) + "x";
+  const auto both = [](double a, double b) { return short_number(a, 3) + " vs " + short_number(b, 3); };
+  text += ": mean error " + both(near.mean(), far.mean()) + ", largest " + both(near.largest, far.largest);
+  if (near.nonfinite + far.nonfinite > 0)
+    text += ", wrong NaN or Inf " + with_commas(near.nonfinite) + " vs " + with_commas(far.nonfinite);
+  return text;
+}
+
 }  // namespace
+
+std::string Report::Truth::closer() const {
+  if (actual.nonfinite != expected.nonfinite) return actual.nonfinite < expected.nonfinite ? "actual" : "expected";
+  // Within a hundredth, the difference is chance.
+  if (actual.mean() * 1.01 < expected.mean()) return "actual";
+  return expected.mean() * 1.01 < actual.mean() ? "expected" : "neither";
+}
 
 std::string report_text(const Report& report, std::optional<double> milliseconds) {
   const std::string sides = "    " + report.actual.label + " vs " + report.expected.label;
@@ -112,10 +135,12 @@ std::string report_text(const Report& report, std::optional<double> milliseconds
                     percentage(report.mismatches, report.count) + ")" + sides);
     list_fields(report, lines);
     list_findings(report, lines);
+    if (report.map) std::ranges::copy(map_lines(*report.map, report.in_colour), std::back_inserter(lines));
     list_mismatches(report, lines);
     list_extremes(report, lines);
-    lines.push_back("  " + footer(report, milliseconds));
   }
+  if (report.truth) lines.push_back(line("truth", truth_text(*report.truth)));
+  if (report.mismatches > 0) lines.push_back("  " + footer(report, milliseconds));
   for (const std::string& warning : report.warnings) lines.push_back("  warning: " + warning);
   return join(lines, "\n");
 }

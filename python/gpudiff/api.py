@@ -27,6 +27,9 @@ def compare(
     slice: str | None = None,
     show: int = 10,
     save: str | os.PathLike[str] | None = None,
+    truth: object = None,
+    map: bool = False,
+    plot: str | os.PathLike[str] | None = None,
     force: bool = False,
     sync: bool = True,
     timeout: float = 30,
@@ -46,6 +49,8 @@ def compare(
         "slice": slice,
         "show": _count("show", show),
         "save": None if save is None else os.fspath(save),
+        "map": bool(map),
+        "plot": None if plot is None else os.fspath(plot),
         "force": force,
         "no_sync": not sync,
         "timeout": timeout,
@@ -54,6 +59,8 @@ def compare(
         _spec(actual, "actual") | {"as_dtype": dtype},
         _spec(expected, "expected") | {"as_dtype": ref_dtype},
     ]
+    if truth is not None:
+        operands.append(_spec(truth, "truth"))
     # Running any Python in the hook lets Ctrl-C through.
     result = _core.with_progress(
         lambda _: None, lambda: jobs.compare({"operands": operands, "options": options})

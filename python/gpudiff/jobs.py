@@ -38,13 +38,18 @@ def _with_warnings(text: str, warnings: list[str]) -> str:
 def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
     options = request["options"]
     with _sources(request, plugin) as sources:
-        actual, expected = sources.open_together(request["operands"])
+        plot = None
+        if options.get("plot"):
+            from gpudiff.plotting import Plot
+
+            plot = Plot(options["plot"], options.get("force", False))
+        actual, expected, *truth = sources.open_together(request["operands"])
         saved = None
         if options.get("save"):
             from gpudiff.saving import SavedMismatches
 
             saved = sources.enter_context(SavedMismatches(options["save"], options.get("force", False)))
-        report = _core.compare(actual, expected, json.dumps(options), saved.add if saved else None)
+        report = _core.compare(actual, expected, json.dumps(options), saved.add if saved else None, *truth)
         if saved:
             saved.write(json.loads(report.json()))
         if report.mismatches and sources.files:
@@ -52,6 +57,8 @@ def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
     report.warnings = sources.warnings + report.warnings
     report.notes = request.get("notes", []) + report.notes
     waited = (time.monotonic() - request["started"]) * 1000 if "started" in request else None
+    if plot:
+        report.warnings += plot.write(json.loads(report.picture()), json.loads(report.json()))
     return {
         "text": report.text(waited),
         "json": report.json(),

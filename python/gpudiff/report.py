@@ -22,6 +22,8 @@ class Report:
     dtypes: dict[str, str]
     rule: dict[str, Any] | None
     processor: str
+    truth: dict[str, Any] | None = None
+    map: dict[str, Any] | None = None
 
     def __init__(self, text: str, json_line: str) -> None:
         self._text = text

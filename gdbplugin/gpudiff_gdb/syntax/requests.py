@@ -20,4 +20,7 @@ def job(op: str, operands: list[Operand], options: dict[str, Any]) -> Request:
 
 def comparison(sides: list[Operand], options: dict[str, Any], parse: Callable[[str], Operand]) -> Request:
     """`parse` reads the operands that options hold."""
-    return job("compare", [read_as(sides[0], options), read_as(sides[1], options, "ref_")], options)
+    operands = [read_as(sides[0], options), read_as(sides[1], options, "ref_")]
+    if options.get("truth"):
+        operands.append(parse(options["truth"]))
+    return job("compare", operands, options)

@@ -73,6 +73,9 @@ COMPARING = (
     *_reading("ref-", "EXPECTED"),
     Option("--show", "List this many mismatches.", "N", count),
     Option("--save", "Write all mismatches to a file.", "FILE.npz", path),
+    Option("--map", "Draw where the mismatches lie, as text."),
+    Option("--plot", "Draw both sides and their errors to an image.", "FILE.png", path),
+    Option("--truth", "Say which side is closer to this more precise result.", "OPERAND"),
     _FORCE,
     *_VIEW,
 )

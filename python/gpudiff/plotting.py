@@ -1,0 +1,138 @@
+"""`--plot FILE.png`: both sides, their errors, and a histogram of those."""
+
+import importlib.util
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpudiff.errors import Error
+from gpudiff.formats import atomic
+from gpudiff.formats.messages import about, printable, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Picture = dict[str, Any]
+
+_WRONG, _RIGHT = "#d62728", "#8c8c8c"
+_FLOAT32_BIAS = 127
+
+
+class Plot:
+    """Made before the comparison, so that a plot that cannot be written costs no waiting."""
+
+    def __init__(self, path: str, force: bool) -> None:
+        path = os.path.expanduser(path)
+        if not path.lower().endswith(".png"):
+            raise Error(f"--plot writes a PNG image, so {path} must end in .png.")
+        if os.path.lexists(path) and not force:
+            raise Error(f"{path} exists. Add --force to replace it.")
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise Error(f"the folder of {path} does not exist. Create it first.")
+        if importlib.util.find_spec("matplotlib") is None:
+            raise Error("--plot needs matplotlib: pip install 'gpudiff[plot]'. --map needs nothing.")
+        self._path, self._force = path, force
+
+    def write(self, picture: Picture | None, report: dict[str, Any]) -> list[str]:
+        """Gives warnings and raises nothing, so that the report is not lost with the image."""
+        if picture is None:
+            return [f"{self._path} was not written, as there is nothing to draw."]
+        try:
+            with about(f"cannot write {self._path}"), atomic.create(self._path, force=self._force) as file:
+                draw(picture, report).savefig(file, format="png")
+        except Error as error:
+            return [str(error)]
+        return []
+
+
+def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(12, 9), dpi=100, layout="constrained")
+    (actual, expected), (error, histogram) = figure.subplots(2, 2)
+    grids = {
+        key: np.array(picture[key], dtype=float).reshape(picture["shape"])
+        for key in ("actual", "expected", "errors", "mismatches")
+    }
+    # Limits stay finite when matplotlib subtracts them.
+    for key in ("actual", "expected"):
+        grids[key] = grids[key].clip(-1e300, 1e300)
+    if picture["shape"][0] == 1:
+        _draw_lines(actual, expected, error, grids, picture)
+    else:
+        _draw_images(figure, actual, expected, error, grids, picture, len(report["shape"]))
+    cell = " x ".join(map(str, picture["cell"]))
+    is_reduced = picture["cell"] != [1, 1]
+    for axes, side, label in zip((actual, expected), ("actual", "expected"), picture["labels"], strict=True):
+        named = side if label == side else f"{side}: {shorten(printable(label), 40)}"
+        axes.set_title(named + (f" (one of each {cell})" if is_reduced else ""), parse_math=False)
+    error.set_title("absolute error" + (f" (largest of each {cell})" if is_reduced else "") + "; red: mismatch")
+    _draw_histogram(histogram, np.array(picture["histograms"], dtype=float))
+    field = f"; showing .{printable(picture['field'])}" if picture["field"] else ""
+    lines = [f"{report['mismatches']:,} of {report['count']:,} differ{field}"]
+    lines += [shorten(finding["text"], 120) for finding in report["findings"][:3]]
+    figure.suptitle("\n".join(lines), parse_math=False)
+    return figure
+
+
+def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Picture, picture: Picture) -> None:
+    index = np.array(picture["columns"])
+    for axes, key in ((actual, "actual"), (expected, "expected"), (error, "errors")):
+        axes.plot(index, grids[key][0], ".-" if len(index) < 100 else "-", linewidth=0.8)
+        axes.set(xlabel="index", ylabel="absolute error" if axes is error else "value")
+    wrong = grids["mismatches"][0] > 0
+    error.plot(index[wrong], grids["errors"][0][wrong], ".", color=_WRONG)
+
+
+def _draw_images(
+    figure: "Figure", actual: "Axes", expected: "Axes", error: "Axes", grids: Picture, picture: Picture, rank: int
+) -> None:
+    from matplotlib import colormaps, colors
+
+    # One scale for both, from the side that can be trusted.
+    values = grids["expected"][np.isfinite(grids["expected"])]
+    if values.size == 0 or values.min() == values.max():
+        values = np.append(values, grids["actual"][np.isfinite(grids["actual"])])
+    scale = colors.Normalize(values.min(), values.max()) if values.size else None
+    shades = colormaps["viridis"].with_extremes(bad="magenta")
+    for axes, key in ((actual, "actual"), (expected, "expected")):
+        image = axes.imshow(grids[key], shades, scale, aspect="auto", interpolation="nearest")
+        figure.colorbar(image, label="value" + ("" if np.isfinite(grids[key]).all() else " (magenta: NaN, Inf)"))
+
+    errors, wrong = grids["errors"], grids["mismatches"] > 0
+    for chosen, name, label in ((~wrong, "Greys", "within tolerance"), (wrong, "Reds", "mismatch")):
+        shown = np.ma.masked_where(~chosen | (errors == 0), errors)
+        if shown.count():
+            ramp = colors.ListedColormap(colormaps[name](np.linspace(*((0.1, 0.4) if name == "Greys" else (0.4, 1)), 64)))
+            limits = colors.LogNorm(min(shown.min(), shown.max() / 10), shown.max())
+            figure.colorbar(error.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest"), label=label)
+    rows, columns = np.nonzero(wrong if wrong.sum() <= 50 else wrong & (errors == 0))
+    # A lone cell is too small to see, and a NaN has no error to colour it by.
+    error.plot(columns, rows, "s", color=_WRONG, markersize=7 if len(rows) <= 50 else 1, fillstyle="none")
+
+    height, width = picture["shape"]
+    for axes in (actual, expected, error):
+        # The margin keeps the frame from covering the outermost cells.
+        axes.set_xlim(-0.5 - width / 100, width - 0.5 + width / 100)
+        axes.set_ylim(height - 0.5 + height / 100, -0.5 - height / 100)
+        for axis, labels in ((axes.xaxis, picture["columns"]), (axes.yaxis, picture["rows"])):
+            ticks = np.unique(np.linspace(0, len(labels) - 1, 6).astype(int))
+            axis.set_ticks(ticks, [str(labels[tick]) for tick in ticks])
+        axes.set(xlabel="column" if rank == 2 else "last axis", ylabel="row" if rank == 2 else "leading axes")
+
+
+def _draw_histogram(axes: "Axes", counts: np.ndarray) -> None:
+    axes.set(title="errors other than 0", xlabel="absolute error", ylabel="elements")
+    used = np.flatnonzero(counts.sum(axis=0))
+    if used.size == 0:
+        axes.text(0.5, 0.5, "no finite error", ha="center", transform=axes.transAxes)
+        return
+    bins = np.arange(used[0], used[-1] + 1)
+    edges = 2.0 ** (np.append(bins, bins[-1] + 1) - _FLOAT32_BIAS)
+    for series, colour, label in zip(counts, (_RIGHT, _WRONG), ("within tolerance", "mismatch"), strict=True):
+        if series.any():
+            axes.stairs(series[bins], edges, fill=True, color=colour, alpha=0.7, label=label)
+    axes.set(xscale="log", yscale="log", ylim=(0.5, None))
+    axes.legend()
