@@ -149,7 +149,8 @@ void bind_jobs(py::module_& module) {
       .def("picture", picture_json)
       .def("text", report_text);
 
-  module.def("compare", compare_operands, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("truth") = py::none());
+  module.def("compare", compare_operands, py::arg(), py::arg(), py::arg(), py::arg(),
+             py::arg("truth") = py::none());
   module.def("with_progress", [](const ProgressHook& hook, const py::function& work) {
     const ProgressScope scope(hook);
     return work();

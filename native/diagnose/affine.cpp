@@ -29,13 +29,15 @@ class Fit {
     const Complex best = estimate();
     if (!std::isnormal(std::abs(best))) return std::nullopt;
     const double residual = typical_residual(model(best));
-    if (!(8 * residual <= evidence_.typical_error())) return std::nullopt;
+    // What is left must be small against what is explained. Or any tiny values would be a tiny multiple.
+    if (!(8 * residual <= evidence_.typical_error() && 8 * residual <= variation(best))) return std::nullopt;
     const size_t agreeing = support(model(best));
     if (3 * agreeing < 2 * picks_.size()) return std::nullopt;
     for (int digits = 0; digits < 8; ++digits) {
       for (const Complex& round : {shortened(best, digits), 1.0 / shortened(1.0 / best, digits)}) {
         const Affine candidate = model(round);
-        if (support(candidate) >= agreeing && typical_residual(candidate) <= 2 * residual + spacing()) return candidate;
+        if (support(candidate) >= agreeing && typical_residual(candidate) <= 2 * residual + spacing())
+          return candidate;
       }
     }
     return model(best);
@@ -52,10 +54,19 @@ class Fit {
   double epsilon() const { return is_exact() ? 0x1p-52 : std::ldexp(1.0, evidence_.rule.grid.shift - 52); }
   double spacing() const { return epsilon() * evidence_.typical_error() / 4; }
 
+  // How much the values that the constant predicts differ among themselves.
+  double variation(const Complex& constant) const {
+    double sum = 0;
+    for (size_t i = 1; i < picks_.size(); ++i) sum += distance(picks_[i].expected, picks_[i - 1].expected);
+    return sum / static_cast<double>(picks_.size() - 1) * (is_scale_ ? std::abs(constant) : 1);
+  }
+
   static Complex shortened(const Complex& value, int digits) {
     const double unit = std::pow(10, std::floor(std::log10(std::abs(value))) - digits);
     // Through text, since a power of ten below 1 is not exact.
-    const auto tidy = [&](double part) { return strtod(short_number(rounded(part, unit), 12).c_str(), nullptr); };
+    const auto tidy = [&](double part) {
+      return strtod(short_number(rounded(part, unit), 12).c_str(), nullptr);
+    };
     return {tidy(value.real()), tidy(value.imag())};
   }
 
@@ -71,7 +82,8 @@ class Fit {
   // Rounding disturbs a ratio least where the values are large, and a difference where they are small.
   Complex estimate() const {
     std::vector<Sample> best = picks_;
-    std::ranges::stable_sort(best, {}, [&](const Sample& it) { return std::abs(complex_of(it.expected)) * (is_scale_ ? -1 : 1); });
+    std::ranges::stable_sort(
+        best, {}, [&](const Sample& it) { return std::abs(complex_of(it.expected)) * (is_scale_ ? -1 : 1); });
     best.resize((best.size() + 1) / 2);
     std::vector<double> re;
     std::vector<double> im;
@@ -88,12 +100,15 @@ class Fit {
   Affine model(const Complex& constant) const {
     const Rule& rule = evidence_.rule;
     Affine affine;
-    (is_scale_ ? affine.scale : affine.offset) =
-        constant.imag() == 0 ? real_number(constant.real()) : complex_number(constant.real(), constant.imag());
+    (is_scale_ ? affine.scale : affine.offset) = constant.imag() == 0
+                                                     ? real_number(constant.real())
+                                                     : complex_number(constant.real(), constant.imag());
     // Errors that the rule forgives are scaled or offset with the values, and the result is rounded again.
     affine.rtol = rule.rtol + static_cast<double>(rule.steps + 1) * epsilon();
-    affine.atol = is_scale_ ? rule.atol * std::max(1.0, std::abs(constant)) : rule.atol + affine.rtol * std::abs(constant);
+    affine.atol = is_scale_ ? rule.atol * std::max(1.0, std::abs(constant))
+                            : rule.atol + affine.rtol * std::abs(constant);
     if (!is_exact()) affine.atol += 1e-4 * evidence_.typical_error();
+    affine.atol = std::min(affine.atol, variation(constant) / 8);
     return affine;
   }
 
@@ -117,7 +132,9 @@ std::string scale_text(const Number& scale) {
 
 std::string offset_text(const Number& offset) {
   const std::string text = value_text(offset);
-  const std::string term = offset.im != 0 ? "+ (" + text + ")" : offset.re < 0 ? "- " + text.substr(1) : "+ " + text;
+  const std::string term = offset.im != 0  ? "+ (" + text + ")"
+                           : offset.re < 0 ? "- " + text.substr(1)
+                                           : "+ " + text;
   return "expected " + term + ": a wrong start value, or a missing term?";
 }
 
@@ -130,7 +147,8 @@ MaybeFinding find_affine(const Evidence& evidence) {
   const std::optional<Affine> scale = scaling.guess();
   const std::optional<Affine> offset = Fit(evidence, false).guess();
   if (!scale && !offset) return std::nullopt;
-  const bool is_scale = !offset || (scale && scaling.typical_residual(*scale) < scaling.typical_residual(*offset));
+  const bool is_scale =
+      !offset || (scale && scaling.typical_residual(*scale) < scaling.typical_residual(*offset));
   CensusFold fold{evidence.rule, CensusFold::Question::affine};
   fold.affine = is_scale ? *scale : *offset;
   const uint64_t agreeing = evidence.census(fold).agreeing;
@@ -138,8 +156,10 @@ MaybeFinding find_affine(const Evidence& evidence) {
   const uint64_t least = distinct_expected(evidence.sample) < 4 ? 24 : kLeast;
   if (!is_convincing(agreeing, evidence.mismatches, least)) return std::nullopt;
   const std::string lead = how_many(agreeing, evidence.mismatches) + " are ";
-  if (is_scale) return Finding{"scaled", "what", lead + scale_text(scale->scale), agreeing, {{"factor", scale->scale}}};
-  return Finding{"offset", "what", lead + offset_text(offset->offset), agreeing, {{"offset", offset->offset}}};
+  if (is_scale)
+    return Finding{"scaled", "what", lead + scale_text(scale->scale), agreeing, {{"factor", scale->scale}}};
+  return Finding{
+      "offset", "what", lead + offset_text(offset->offset), agreeing, {{"offset", offset->offset}}};
 }
 
 }  // namespace gpudiff

@@ -130,7 +130,9 @@ class Search {
     lattice[axis] = {};
     while (volume(lattice) > kPerSlice) {
       Range& widest = *std::ranges::max_element(lattice, {}, &Range::count);
-      widest = {widest.first, (widest.count + 1) / 2, widest.step * 2};
+      // Inwards, as the rim of a slice may belong to another box.
+      widest = {widest.first + (widest.count > 2 ? widest.step : 0),
+                std::max<int64_t>((widest.count - 1) / 2, 1), widest.step * 2};
     }
     lattice[axis] = {step > 0 ? from + step : from + step * count, count, std::abs(step)};
     const auto inner = static_cast<uint64_t>(dense_strides(shape_of(lattice), 1)[axis]);

@@ -1,4 +1,5 @@
-// The fold that compares after reversing the bytes of each actual element, which it gets as an unsigned integer.
+// The fold that compares after reversing the bytes of each actual element, which it gets as an unsigned
+// integer.
 #pragma once
 
 #include "compare/fold.hpp"

@@ -72,7 +72,8 @@ struct CensusFold {
   Affine affine{};
   int cycle_count = 0;
   Cycle cycles[kMostCycles] = {};
-  bool as_float32 = false;  // The checksum ignores further digits.
+  bool on_any_cycle = false;  // Else on all.
+  bool as_float32 = false;    // The checksum ignores further digits.
 
   GPUDIFF_SHARED void add(State& state, const Item& item, std::byte* /*scratch*/) const {
     if (judge(item.actual, item.expected, rule) != Verdict::mismatch) return;
@@ -85,7 +86,8 @@ struct CensusFold {
         agrees = affine.holds(item);
         break;
       case Question::cycles:
-        for (int i = 0; i < cycle_count; ++i) agrees = agrees && cycles[i].holds(item.flat);
+        agrees = !on_any_cycle;
+        for (int i = 0; i < cycle_count && agrees != on_any_cycle; ++i) agrees = cycles[i].holds(item.flat);
         break;
       case Question::nonfinite:
         note(item.actual, item.flat, state.nans[0], state.infinities[0]);

@@ -21,7 +21,7 @@ class Doctor {
     // Where a misplaced value happens to land is no news, nor is a NaN among misread bytes.
     if (what && !is_settled) return finish({what});
 
-    const MaybeFinding where = best_of({find_region, find_periodic});
+    const MaybeFinding where = locate();
     if (!is_settled && !where && looks_for_noise) {
       if (const std::optional<Noise> noise = attempt(find_noise)) return under(*noise);
     }
@@ -43,7 +43,9 @@ class Doctor {
     }
   }
 
-  bool explains_all(const MaybeFinding& finding) const { return finding && finding->explained == evidence_.mismatches; }
+  bool explains_all(const MaybeFinding& finding) const {
+    return finding && finding->explained == evidence_.mismatches;
+  }
 
   MaybeFinding first_of(std::initializer_list<Find> kinds) {
     for (Find find : kinds) {
@@ -59,6 +61,15 @@ class Doctor {
       if (finding && (!best || finding->explained > best->explained)) best = std::move(finding);
     }
     return best;
+  }
+
+  MaybeFinding locate() {
+    MaybeFinding region = attempt(find_region);
+    const bool is_plain = region && boxes_in(*region) < 4;
+    if (is_plain && explains_all(region)) return region;
+    MaybeFinding periodic = attempt(find_periodic);
+    return periodic && (!region || periodic->explained >= region->explained + (is_plain ? 1 : 0)) ? periodic
+                                                                                                  : region;
   }
 
   // The outliers have a cause of their own, which the noise hid.

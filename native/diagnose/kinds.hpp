@@ -12,6 +12,7 @@ using MaybeFinding = std::optional<Finding>;
 
 // Where the mismatches lie.
 MaybeFinding find_region(const Evidence& evidence);
+size_t boxes_in(const Finding& region);
 MaybeFinding find_periodic(const Evidence& evidence);
 
 // What they hold.

@@ -39,10 +39,11 @@ uint64_t places_of(const Cycle& cycle, uint64_t below) {
 }
 
 uint64_t size_along(const Cycle& cycle) {
-  return cycle.extent / cycle.period * places_of(cycle, cycle.period) + places_of(cycle, cycle.extent % cycle.period);
+  return cycle.extent / cycle.period * places_of(cycle, cycle.period) +
+         places_of(cycle, cycle.extent % cycle.period);
 }
 
-// The edges of the runs of marks: few even where nearly everything is marked.
+// These repeat where the marks do, and are few even where nearly everything is marked.
 Marks run_starts(const Marks& marks) {
   Marks starts;
   for (size_t i = 0; i < marks.size(); ++i) {
@@ -56,7 +57,8 @@ Marks likely_periods(const Marks& marks) {
   const Marks starts = run_starts(marks);
   Marks periods;
   for (size_t from = 0; from < 3; ++from) {
-    for (size_t to = from + 1; to < std::min(starts.size(), from + 8); ++to) periods.push_back(starts[to] - starts[from]);
+    for (size_t to = from + 1; to < std::min(starts.size(), from + 8); ++to)
+      periods.push_back(starts[to] - starts[from]);
   }
   std::ranges::sort(periods);
   periods.erase(std::unique(periods.begin(), periods.end()), periods.end());
@@ -86,30 +88,39 @@ std::optional<Cycle> find_cycle(const Marks& marks, uint64_t extent) {
 }
 
 struct Pattern {
-  std::vector<Cycle> cycles;  // An element must be on all of them.
-  std::vector<size_t> axes;   // Empty for one cycle of flat indices.
+  std::vector<Cycle> cycles;
+  std::vector<size_t> axes;  // Empty for one cycle of flat indices.
+  bool is_union = false;     // An element is on any of the cycles, as on the seams of tiles. Else on all.
 };
+
+Marks marks_along(const Evidence& evidence, Box line, size_t axis) {
+  line[axis] = {0, std::min(evidence.shape[axis], kLine)};
+  Marks marks;
+  evidence.view(line).for_each_tile([&](const Tile& tile) {
+    const Marks found = tile.mismatches(evidence.rule, tile.tally(evidence.rule).dirty, kLine);
+    marks.insert(marks.end(), found.begin(), found.end());
+  });
+  return marks;
+}
 
 // From the lines through one mismatch. Each is wrong throughout, or repeats.
 std::optional<Pattern> pattern_of_axes(const Evidence& evidence) {
-  const Index seed = unflatten(evidence.few(1)[0].flat, evidence.shape);
   Pattern pattern;
   for (size_t axis : evidence.long_axes()) {
-    Box line = box_at(seed);
-    line[axis] = {0, std::min(evidence.shape[axis], kLine)};
-    Pair view = evidence.view(line);
-    Marks marks;
-    view.for_each_tile([&](const Tile& tile) {
-      const Marks found = tile.mismatches(evidence.rule, tile.tally(evidence.rule).dirty, kLine);
-      marks.insert(marks.end(), found.begin(), found.end());
-    });
-    if (std::optional<Cycle> cycle = find_cycle(marks, evidence.shape[axis])) {
-      cycle->stride = dense_strides(evidence.shape, 1)[axis];
-      pattern.cycles.push_back(*cycle);
-      pattern.axes.push_back(axis);
-    } else if (2 * marks.size() < volume(line)) {
-      return std::nullopt;
+    Index at = unflatten(evidence.few(1)[0].flat, evidence.shape);
+    const Marks marks = marks_along(evidence, box_at(at), axis);
+    std::optional<Cycle> cycle = find_cycle(marks, evidence.shape[axis]);
+    if (!cycle && 2 * std::ssize(marks) < std::min(evidence.shape[axis], kLine)) return std::nullopt;
+    // A line that runs along one seam hides those that cross it.
+    for (int moves = 0; moves < 2 && !cycle; ++moves) {
+      for (size_t other = 0; other < at.size(); ++other)
+        at[other] = (at[other] + 1 + moves) % evidence.shape[other];
+      cycle = find_cycle(marks_along(evidence, box_at(at), axis), evidence.shape[axis]);
     }
+    if (!cycle) continue;
+    cycle->stride = dense_strides(evidence.shape, 1)[axis];
+    pattern.cycles.push_back(*cycle);
+    pattern.axes.push_back(axis);
   }
   if (pattern.cycles.empty() || pattern.cycles.size() > CensusFold::kMostCycles) return std::nullopt;
   return pattern;
@@ -140,11 +151,13 @@ Finding describe(const Evidence& evidence, const Pattern& pattern) {
   for (size_t i = 0; i < pattern.cycles.size(); ++i) {
     const bool is_flat = pattern.axes.empty();
     const size_t axis = is_flat ? 0 : pattern.axes[i];
-    const auto [period, runs] = is_flat ? in_whole(pattern.cycles[i], flat_in_whole(evidence, 0), 1)
-                                        : in_whole(pattern.cycles[i], evidence.part.start[axis], evidence.part.step[axis]);
+    const auto [period, runs] =
+        is_flat ? in_whole(pattern.cycles[i], flat_in_whole(evidence, 0), 1)
+                : in_whole(pattern.cycles[i], evidence.part.start[axis], evidence.part.step[axis]);
     std::vector<std::string> texts;
     for (const Index& run : runs) {
-      if (texts.size() <= Cycle::kMostRuns) texts.push_back(texts.size() < Cycle::kMostRuns ? range_text(run[0], run[1]) : "...");
+      if (texts.size() <= Cycle::kMostRuns)
+        texts.push_back(texts.size() < Cycle::kMostRuns ? range_text(run[0], run[1]) : "...");
     }
     if (!is_flat) noun = axis_noun(evidence, axis);
     const bool is_one = runs.size() == 1 && runs[0][0] == runs[0][1];
@@ -154,12 +167,19 @@ Finding describe(const Evidence& evidence, const Pattern& pattern) {
     remainders.push_back(runs);
   }
   const bool is_across = noun == "element" || noun == "column";
-  const std::string hint = periods.size() > 1              ? "the same place in each tile"
+  const std::string hint = pattern.is_union                ? "the seams of tiles; a missing halo?"
+                           : periods.size() > 1            ? "the same place in each tile"
                            : is_across && periods[0] == 32 ? "the same lanes of each warp?"
                            : periods[0] % 16 == 0          ? "the same place in each block or tile?"
                                                            : "a wrong stride?";
-  return {"periodic", "where", join(parts, ", ") + ": " + hint, 0,
-          {{"axes", pattern.axes}, {"periods", periods}, {"remainders", remainders}}};
+  return {"periodic",
+          "where",
+          join(parts, pattern.is_union ? ", and also " : ", ") + ": " + hint,
+          0,
+          {{"axes", pattern.axes},
+           {"periods", periods},
+           {"remainders", remainders},
+           {"union", pattern.is_union}}};
 }
 
 MaybeFinding check(const Evidence& evidence, const Pattern& pattern) {
@@ -168,13 +188,16 @@ MaybeFinding check(const Evidence& evidence, const Pattern& pattern) {
   double description_nats = 0;
   for (const Cycle& cycle : pattern.cycles) {
     fold.cycles[fold.cycle_count++] = cycle;
-    size = size / cycle.extent * size_along(cycle);
+    size = size / cycle.extent * (pattern.is_union ? cycle.extent - size_along(cycle) : size_along(cycle));
     description_nats += (1 + 2 * cycle.run_count) * std::log(static_cast<double>(cycle.period));
   }
+  if (pattern.is_union) size = evidence.count - size;
+  fold.on_any_cycle = pattern.is_union;
   if (10 * evidence.mismatches < 8 * size || 3 * evidence.poll(fold).agreeing < 2 * evidence.sample.size())
     return std::nullopt;
   const uint64_t inside = evidence.census(fold).agreeing;
-  const bool stands_out = 10 * inside >= 9 * size && 4 * (evidence.mismatches - inside) < evidence.count - size;
+  const bool stands_out =
+      10 * inside >= 9 * size && 4 * (evidence.mismatches - inside) < evidence.count - size;
   if (!stands_out || nats_saved(evidence, inside, size) < description_nats + kSureNats) return std::nullopt;
   Finding finding = describe(evidence, pattern);
   finding.text += shortfall(evidence, inside, size);
@@ -190,13 +213,19 @@ MaybeFinding find_periodic(const Evidence& evidence) {
   const std::optional<Cycle> flat = find_cycle(evidence.found.leading, evidence.count);
   if (axes.size() == 1) return flat ? check(evidence, {{*flat}, axes}) : std::nullopt;
   // The flat indices of a slice with gaps mean nothing in the whole.
-  const bool is_gapless = static_cast<uint64_t>(flat_in_whole(evidence, evidence.count - 1) - flat_in_whole(evidence, 0)) == evidence.count - 1;
+  const bool is_gapless = static_cast<uint64_t>(flat_in_whole(evidence, evidence.count - 1) -
+                                                flat_in_whole(evidence, 0)) == evidence.count - 1;
   const bool has_flat = flat && is_gapless;
-  const bool flat_is_simpler = has_flat && (evidence.shape[axes.back()] % flat->period != 0 && flat->period % evidence.shape[axes.back()] != 0);
+  const bool flat_is_simpler = has_flat && (evidence.shape[axes.back()] % flat->period != 0 &&
+                                            flat->period % evidence.shape[axes.back()] != 0);
   MaybeFinding finding;
   if (flat_is_simpler) finding = check(evidence, {{*flat}, {}});
   if (!finding) {
-    if (const std::optional<Pattern> pattern = pattern_of_axes(evidence)) finding = check(evidence, *pattern);
+    if (const std::optional<Pattern> pattern = pattern_of_axes(evidence)) {
+      finding = check(evidence, *pattern);
+      if (!finding && pattern->cycles.size() > 1)
+        finding = check(evidence, {pattern->cycles, pattern->axes, true});
+    }
   }
   if (!finding && has_flat && !flat_is_simpler) finding = check(evidence, {{*flat}, {}});
   return finding;

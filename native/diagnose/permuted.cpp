@@ -50,7 +50,7 @@ MaybeFinding find_permuted(const Evidence& evidence) {
   std::ranges::sort(actual, is_lower);
   std::ranges::sort(expected, is_lower);
   const size_t size = actual.size();
-  const size_t widest = std::max(gap(actual, expected), gap(expected, actual));
+
   bool is_proven = false;
   if (evidence.has_all()) {
     const size_t paired = matches(evidence, actual, expected);
@@ -58,9 +58,16 @@ MaybeFinding find_permuted(const Evidence& evidence) {
     is_proven = paired == size && 4 * matches(evidence, std::span(actual).subspan(1), expected) < size;
     if (!is_proven && 2 * paired < size) return std::nullopt;
   }
-  if (!is_proven && (widest * widest > 12 * size || !checksums_agree(evidence))) return std::nullopt;
-  return Finding{"permuted", "what", "the same values in another order: atomics, an unstable sort or a wrong index?",
-                 evidence.mismatches, {}};
+  if (!is_proven) {
+    // Two samples of one distribution hardly ever lie further apart.
+    const size_t widest = std::max(gap(actual, expected), gap(expected, actual));
+    if (widest * widest > 12 * size || !checksums_agree(evidence)) return std::nullopt;
+  }
+  return Finding{"permuted",
+                 "what",
+                 "the same values in another order: atomics, an unstable sort or a wrong index?",
+                 evidence.mismatches,
+                 {}};
 }
 
 }  // namespace gpudiff

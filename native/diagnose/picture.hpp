@@ -15,8 +15,8 @@ struct Picture {
   Selection part;
   std::string field;  // Of a struct whose fields have different dtypes.
   Canvas canvas;
-  bool is_wrapped = false;  // One long axis, cut into rows.
-  uint64_t total = 0;       // Mismatches.
+  bool is_wrapped = false;           // One long axis, cut into rows.
+  uint64_t total = 0;                // Mismatches.
   std::vector<uint64_t> mismatches;  // In each cell, row-major.
 
   // Only for a plot.

@@ -50,7 +50,8 @@ struct PictureFold {
     if (!with_errors || !item.actual.is_finite() || !item.expected.is_finite()) return;
     const double error = distance(item.actual, item.expected);
     if (error == 0) return;
-    const auto bits = bits_as<uint32_t>(static_cast<float>(larger<double>(smaller<double>(error, FLT_MAX), FLT_MIN)));
+    const auto bits =
+        bits_as<uint32_t>(static_cast<float>(larger<double>(smaller<double>(error, FLT_MAX), FLT_MIN)));
     raise_to(scratch.largest[canvas.cell_of(item.flat)], bits);
     count(scratch.histogram[(item.flat >> 10) % kStripes][is_wrong ? 1 : 0][bits >> 23]);
   }
@@ -70,7 +71,8 @@ struct PictureFold {
     atomicMax(&highest, value);
 #else
     uint32_t seen = __atomic_load_n(&highest, __ATOMIC_RELAXED);
-    while (seen < value && !__atomic_compare_exchange_n(&highest, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    while (seen < value &&
+           !__atomic_compare_exchange_n(&highest, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
 #endif
   }

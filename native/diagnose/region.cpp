@@ -42,6 +42,8 @@ std::string tiling_hint(int64_t first, int64_t last, int64_t extent, bool is_fla
              std::to_string(size);
     }
   }
+  if (last == extent - 1 && first > 0 && first < count)
+    return ": all but the first" + (first > 1 ? " " + with_commas(first) : "");
   if (last == extent - 1) return ": the last" + (count > 1 ? " " + with_commas(count) : "");
   if (first == 0) return ": the first" + (count > 1 ? " " + with_commas(count) : "");
   if (first % count != 0 || std::ranges::count(sizes, count) == 0) return "";
@@ -86,6 +88,8 @@ std::string single_box_text(const Evidence& evidence, const Box& box) {
     text += evidence.part.is_everything() ? " of every row" : " of every row in the slice";
   if (evidence.part.step[axis] > 1) return text;
   const Ends ends = ends_in_whole(evidence.part, axis, box[axis]);
+  if (noun == "row" && ends == Ends{1, evidence.part.whole[axis] - 1} && ends[1] > 2)
+    return text + ": all but the first; a wrong leading dimension?";
   const std::string overflow =
       overflow_hint(evidence, flat_in_whole(evidence, flatten(index_in(box, 0), evidence.shape)));
   return text + (overflow.empty()
@@ -178,6 +182,11 @@ Finding run_finding(const Evidence& evidence, const Filled& run) {
 }
 
 }  // namespace
+
+size_t boxes_in(const Finding& region) {
+  const auto boxes = std::ranges::find(region.details, "boxes", &std::pair<std::string, Detail>::first);
+  return std::get<std::vector<Detail>>(boxes->second.value).size();
+}
 
 MaybeFinding find_region(const Evidence& evidence) {
   if (evidence.mismatches < 2 || evidence.mismatches == evidence.count) return std::nullopt;

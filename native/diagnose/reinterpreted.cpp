@@ -32,7 +32,8 @@ class Retyping {
     std::ranges::stable_partition(dtypes, [&](DType dtype) { return dtype == other_.dtype; });
     for (DType dtype : dtypes) {
       if (dtype == own_.dtype || dtype == DType::boolean) continue;
-      if (auto finding = size_of(dtype) == size_of(own_.dtype) ? in_place(dtype) : repacked(dtype)) return finding;
+      if (auto finding = size_of(dtype) == size_of(own_.dtype) ? in_place(dtype) : repacked(dtype))
+        return finding;
     }
     return std::nullopt;
   }
@@ -52,7 +53,8 @@ class Retyping {
     if (head_.empty()) {
       const Box head{{0, std::min<int64_t>(count, 256)}};
       if (evidence_.sample.front().flat >= volume(head)) return std::nullopt;
-      head_ = read_all(evidence_.view(part_of(flattened(evidence_.actual), head), part_of(flattened(evidence_.expected), head)));
+      head_ = read_all(evidence_.view(part_of(flattened(evidence_.actual), head),
+                                      part_of(flattened(evidence_.expected), head)));
       for (const Sample& it : head_) bytes_.insert(bytes_.end(), bytes_of(it), bytes_of(it) + size);
     }
     std::vector<Sample> now;
@@ -61,10 +63,12 @@ class Retyping {
       side_of(now.emplace_back(head_[i])) = load(dtype, &bytes_[i * size_of(dtype)]);
     }
     const int64_t held = std::min(count, count * size / size_of(dtype));
-    return check(dtype, now, dense_layout(own_.address, dtype, {held}), part_of(flattened(other_), {{0, held}}));
+    return check(dtype, now, dense_layout(own_.address, dtype, {held}),
+                 part_of(flattened(other_), {{0, held}}));
   }
 
-  MaybeFinding check(DType dtype, const std::vector<Sample>& now, const Layout& own, const Layout& other) const {
+  MaybeFinding check(DType dtype, const std::vector<Sample>& now, const Layout& own,
+                     const Layout& other) const {
     const Rule rule = make_rule(evidence_.asked, dtype, other_.dtype);
     std::optional<Agreement> agreement = guess_agreement(evidence_, rule, now);
     if (!agreement || !is_varied(now)) return std::nullopt;
@@ -72,10 +76,13 @@ class Retyping {
     if (!settle(evidence_, *agreement, count_mismatches(view, agreement->rule))) return std::nullopt;
     const std::string side = of_actual_ ? "actual" : "expected";
     const uint64_t unseen = evidence_.count - own.count();
-    const std::string text = (unseen > 0 ? "the first " + with_commas(own.count()) : "they") + " match with the bytes of " +
-                             side + " read as " + name_of(dtype) + agreement->caveats + ": the wrong type? Try --" +
-                             (of_actual_ ? "" : "ref-") + "dtype " + name_of(dtype);
-    return Finding{"reinterpreted", "what", text,
+    const std::string text = (unseen > 0 ? "the first " + with_commas(own.count()) : "they") +
+                             " match with the bytes of " + side + " read as " + name_of(dtype) +
+                             agreement->caveats + ": the wrong type? Try --" + (of_actual_ ? "" : "ref-") +
+                             "dtype " + name_of(dtype);
+    return Finding{"reinterpreted",
+                   "what",
+                   text,
                    evidence_.mismatches - std::min(evidence_.mismatches, agreement->left + unseen),
                    {{"side", side}, {"dtype", name_of(dtype)}, {"byte_swapped", false}}};
   }
@@ -103,11 +110,14 @@ MaybeFinding find_byte_swap(const Evidence& evidence) {
   if (8 * std::ranges::count_if(now, fits) < 7 * std::ssize(now) || !is_varied(now)) return std::nullopt;
   const Layout bits = retyped(evidence.actual, parse_dtype("uint" + std::to_string(8 * size_of(dtype))));
   Agreement agreement{evidence.rule, 0, ""};
-  if (!settle(evidence, agreement, evidence.view(bits, evidence.expected).fold(fold).count)) return std::nullopt;
-  return Finding{"reinterpreted", "what",
-                 "they match with the bytes of each element reversed" + agreement.caveats + ": big-endian data?",
-                 evidence.mismatches - agreement.left,
-                 {{"side", "actual"}, {"dtype", name_of(dtype)}, {"byte_swapped", true}}};
+  if (!settle(evidence, agreement, evidence.view(bits, evidence.expected).fold(fold).count))
+    return std::nullopt;
+  return Finding{
+      "reinterpreted",
+      "what",
+      "they match with the bytes of each element reversed" + agreement.caveats + ": big-endian data?",
+      evidence.mismatches - agreement.left,
+      {{"side", "actual"}, {"dtype", name_of(dtype)}, {"byte_swapped", true}}};
 }
 
 }  // namespace

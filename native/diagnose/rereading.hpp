@@ -14,11 +14,13 @@ struct Agreement {
 };
 
 // The rule by which nearly all of these former mismatches now match.
-std::optional<Agreement> guess_agreement(const Evidence& evidence, const Rule& rule, std::span<const Sample> now);
+std::optional<Agreement> guess_agreement(const Evidence& evidence, const Rule& rule,
+                                         std::span<const Sample> now);
 // Whether so few remain that the guess holds. If so, notes them.
 bool settle(const Evidence& evidence, Agreement& agreement, uint64_t left);
 // Tries the view on `flats`, which were mismatches, and then on all of it.
-std::optional<Agreement> agreement_of(const Evidence& evidence, Pair view, const std::vector<uint64_t>& flats);
+std::optional<Agreement> agreement_of(const Evidence& evidence, Pair view,
+                                      const std::vector<uint64_t>& flats);
 // Whether there are enough mismatches that another reading cannot match them by chance.
 bool can_tell_readings_apart(const Evidence& evidence);
 

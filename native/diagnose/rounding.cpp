@@ -65,20 +65,25 @@ class Estimate {
     usual = 1.5 * errors[errors.size() * 3 / 4];
     // Results that are rounded to their dtype at the end mostly agree, and else differ by a step.
     const double step = std::ldexp(1.0, -fraction_bits());
-    const size_t by_a_step = std::ranges::count_if(errors, [&](double error) { return error > 0 && error <= step; });
+    const size_t by_a_step =
+        std::ranges::count_if(errors, [&](double error) { return error > 0 && error <= step; });
     if (50 * by_a_step > errors.size()) usual = std::max(usual, step / 8);
   }
 
   // Against the element and the data's scale both, since a sum that cancels keeps the errors of its terms.
-  double error_of(const Item& item) const { return distance(item.actual, item.expected) / (size(item.expected) + scale); }
+  double error_of(const Item& item) const {
+    return distance(item.actual, item.expected) / (size(item.expected) + scale);
+  }
 
   const Precision* precision() const {
     const auto is_float16 = [](const Sample& it) {
       return load(DType::float16, round_to(DType::float16, it.actual).bytes).re == it.actual.re;
     };
-    const bool holds_float16 = evidence_.expected.dtype == DType::float16 || std::ranges::all_of(samples_, is_float16);
+    const bool holds_float16 =
+        evidence_.expected.dtype == DType::float16 || std::ranges::all_of(samples_, is_float16);
     for (const Precision& it : kPrecisions) {
-      if (usual > it.most || it.fraction_bits > fraction_bits() || (&it == &kPrecisions[2] && holds_float16)) continue;
+      if (usual > it.most || it.fraction_bits > fraction_bits() || (&it == &kPrecisions[2] && holds_float16))
+        continue;
       // A lost term also gives small errors, but all to one side; and a few errors could be anything.
       const bool is_own = it.fraction_bits == fraction_bits() && it.fraction_bits > 10;
       return is_own || (samples_.size() >= 16 && is_two_sided()) ? &it : nullptr;
@@ -114,7 +119,8 @@ std::optional<Noise> find_noise(const Evidence& evidence) {
   const Precision* precision = noise.usual > 0 ? noise.precision() : nullptr;
   if (!precision) return std::nullopt;
   // The noise must itself be what fails the rule, at least in good part.
-  const size_t noisy = std::ranges::count_if(evidence.sample, [&](const Sample& it) { return noise.error_of(it) <= 6 * noise.usual; });
+  const size_t noisy = std::ranges::count_if(
+      evidence.sample, [&](const Sample& it) { return noise.error_of(it) <= 6 * noise.usual; });
   if (4 * noisy < evidence.sample.size()) return std::nullopt;
 
   const double largest = std::max(evidence.found.tally.max_absolute / noise.scale, 2 * noise.usual);
@@ -122,14 +128,21 @@ std::optional<Noise> find_noise(const Evidence& evidence) {
   const double rtol = std::max(round_up(limit), evidence.rule.rtol);
   const double atol = std::max(round_up(limit * noise.scale), evidence.rule.atol);
   if (!std::isfinite(atol)) return std::nullopt;
-  Noise found{{"rounding", "what", "", evidence.mismatches, {{"precision", precision->name}, {"rtol", rtol}, {"atol", atol}}},
-              make_rule({rtol, atol, {}, false, evidence.rule.nan_differs}, evidence.actual.dtype, evidence.expected.dtype), {}};
+  Noise found{{"rounding",
+               "what",
+               "",
+               evidence.mismatches,
+               {{"precision", precision->name}, {"rtol", rtol}, {"atol", atol}}},
+              make_rule({rtol, atol, {}, false, evidence.rule.nan_differs}, evidence.actual.dtype,
+                        evidence.expected.dtype),
+              {}};
   Pair view = evidence.view();
   found.outliers = scan(view, found.rule, 1);
   const std::string options = "--rtol " + short_number(rtol) + " --atol " + short_number(atol);
   const uint64_t count = found.outliers.tally.mismatches;
   if (count == 0) {
-    found.finding.text = std::string("small errors with no pattern, as from ") + precision->words + " rounding: not a bug? " + options + " passes";
+    found.finding.text = std::string("small errors with no pattern, as from ") + precision->words +
+                         " rounding: not a bug? " + options + " passes";
     return found;
   }
   if (count >= evidence.mismatches) return std::nullopt;
@@ -137,8 +150,9 @@ std::optional<Noise> find_noise(const Evidence& evidence) {
   found.finding.kind = "outliers";
   found.finding.explained = count;
   found.finding.details.emplace_back("first", evidence.part.index_in_whole(first));
-  found.finding.text = counted(count, "outlier") + (count > 1 ? " from " : " at ") + place_text(evidence, first) +
-                       ", over noise that fits " + precision->words + "; " + options + " hides the noise";
+  found.finding.text = counted(count, "outlier") + (count > 1 ? " from " : " at ") +
+                       place_text(evidence, first) + ", over noise that fits " + precision->words + "; " +
+                       options + " hides the noise";
   return found;
 }
 

@@ -24,7 +24,10 @@ class Shifter {
  public:
   // The layouts are the evidence's own, or both flattened.
   Shifter(const Evidence& evidence, Layout actual, Layout expected)
-      : evidence_(evidence), actual_(std::move(actual)), expected_(std::move(expected)), shape_(actual_.shape) {}
+      : evidence_(evidence),
+        actual_(std::move(actual)),
+        expected_(std::move(expected)),
+        shape_(actual_.shape) {}
 
   std::optional<Shift> search(const std::vector<size_t>& axes, int64_t width) const {
     std::map<Index, int> votes;
@@ -39,7 +42,8 @@ class Shifter {
       for (int64_t by : entry.first) length += std::abs(by);
       return std::pair(-entry.second, length);
     });
-    for (size_t i = 0; i < std::min<size_t>(ranked.size(), 3) && 2 * ranked[i].second >= ranked[0].second; ++i) {
+    for (size_t i = 0; i < std::min<size_t>(ranked.size(), 3) && 2 * ranked[i].second >= ranked[0].second;
+         ++i) {
       if (auto shift = check(ranked[i].first)) return shift;
     }
     return std::nullopt;
@@ -88,7 +92,8 @@ class Shifter {
   }
 
   // Each of some mismatches near the seed votes for the shifts that would have brought its value there.
-  void vote(uint64_t seed, const std::vector<size_t>& axes, int64_t width, std::map<Index, int>& votes) const {
+  void vote(uint64_t seed, const std::vector<size_t>& axes, int64_t width,
+            std::map<Index, int>& votes) const {
     Box window = box_at(unflatten(seed, shape_));
     for (size_t axis : axes) {
       const int64_t count = std::min(width, shape_[axis]);
@@ -99,6 +104,8 @@ class Shifter {
     for (const Sample& it : near) {
       if (evidence_.is_wrong(it)) wrong.push_back(&it);
     }
+    // A value that moved spoils two places.
+    if (wrong.size() < 2 && near.size() > 8) return;
     const size_t voters = std::min<size_t>(wrong.size(), 8);
     for (size_t i = 0; i < voters; ++i) {
       const Sample& voter = *wrong[(2 * i + 1) * wrong.size() / (2 * voters)];
@@ -116,7 +123,8 @@ class Shifter {
   }
 
   bool is_close(const Number& a, const Number& b, double error) const {
-    return judge(a, b, evidence_.rule) != Verdict::mismatch || (a.kind != Kind::integer && distance(a, b) < 1e-3 * error);
+    return judge(a, b, evidence_.rule) != Verdict::mismatch ||
+           (a.kind != Kind::integer && distance(a, b) < 1e-3 * error);
   }
 
   const Evidence& evidence_;
@@ -135,11 +143,16 @@ Finding describe(const Evidence& evidence, const Shift& shift, bool is_flat) {
                     (by[axis] > 0 ? " later" : " earlier"));
   }
   const bool is_by_one = std::ranges::all_of(by, [](int64_t along) { return std::abs(along) <= 1; });
-  const std::string text = "the expected values come " + join(moves, " and ") + (is_flat ? " in flat order" : "") +
-                           (shift.wraps ? ", wrapping around" : "") + shift.agreement.caveats +
+  const std::string text = "the expected values come " + join(moves, " and ") +
+                           (is_flat ? " in flat order" : "") + (shift.wraps ? ", wrapping around" : "") +
+                           shift.agreement.caveats +
                            (is_by_one ? ": off by one?" : ": a wrong offset, or a halo?");
   const uint64_t open = std::min(shift.agreement.left + shift.vacated, evidence.mismatches);
-  return {"shifted", "what", text, evidence.mismatches - open, {{"shift", by}, {"flat", is_flat}, {"wraps", shift.wraps}}};
+  return {"shifted",
+          "what",
+          text,
+          evidence.mismatches - open,
+          {{"shift", by}, {"flat", is_flat}, {"wraps", shift.wraps}}};
 }
 
 }  // namespace
@@ -164,7 +177,8 @@ MaybeFinding find_shifted(const Evidence& evidence) {
       const int64_t by = std::inner_product(strides.begin(), strides.end(), shift->by.begin(), int64_t{0});
       if (static_cast<uint64_t>(std::abs(by)) < shift->vacated) along = flat.check({by});
     }
-    if (along && (!shift || along->agreement.left <= shift->agreement.left)) return describe(evidence, *along, true);
+    if (along && (!shift || along->agreement.left <= shift->agreement.left))
+      return describe(evidence, *along, true);
   }
   if (shift) return describe(evidence, *shift, false);
   return std::nullopt;

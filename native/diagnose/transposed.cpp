@@ -49,16 +49,20 @@ Finding describe(const Evidence& evidence, const Axes& turned, bool is_square, c
   const Axes axes = evidence.long_axes();
   const bool is_all = turned.front() == axes.front() && turned.back() == axes.back() &&
                       (axes.size() <= 3 || turned.size() > 2);
-  const std::string named = "axes " + std::to_string(turned.front()) + " and " + std::to_string(turned.back());
+  const std::string named =
+      "axes " + std::to_string(turned.front()) + " and " + std::to_string(turned.back());
   std::string text;
   if (is_square) {
-    text = axes.size() == 2 ? "actual is expected transposed" : "actual is expected with " + named + " swapped";
+    text =
+        axes.size() == 2 ? "actual is expected transposed" : "actual is expected with " + named + " swapped";
   } else {
     text = "they match with " + side + " read " +
            (is_all ? "in the other memory order" : "with " + named + " swapped in memory");
   }
-  text += agreement.caveats + (is_all ? ": row-major against column-major?" : ": indices in the wrong order?");
-  return {"transposed", "what", text, evidence.mismatches - agreement.left, {{"axes", turned}, {"side", side}}};
+  text +=
+      agreement.caveats + (is_all ? ": row-major against column-major?" : ": indices in the wrong order?");
+  return {
+      "transposed", "what", text, evidence.mismatches - agreement.left, {{"axes", turned}, {"side", side}}};
 }
 
 }  // namespace

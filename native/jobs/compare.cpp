@@ -19,7 +19,8 @@ bool is_worse(const Mismatch& a, const Mismatch& b) {
   return rank(a) != rank(b) ? rank(a) > rank(b) : a.index < b.index;
 }
 
-std::vector<Operand> operands_of(const Operand& actual, const Operand& expected, const CompareOptions& options) {
+std::vector<Operand> operands_of(const Operand& actual, const Operand& expected,
+                                 const CompareOptions& options) {
   std::vector<Operand> operands{actual, expected};
   if (options.truth) operands.push_back(*options.truth);
   return operands;
@@ -28,7 +29,8 @@ std::vector<Operand> operands_of(const Operand& actual, const Operand& expected,
 class Comparison {
  public:
   Comparison(const Operand& actual, const Operand& expected, const CompareOptions& options)
-      : options_(options), sides_(resolve(operands_of(actual, expected, options), options.shape, report_.warnings)) {
+      : options_(options),
+        sides_(resolve(operands_of(actual, expected, options), options.shape, report_.warnings)) {
     // Before anything is opened, so that a bad option fails at once.
     make_rule(options.tolerances, DType::float32, DType::float32);
     report_.part = select(sides_[0].layout.shape, options.slice);
@@ -106,7 +108,8 @@ class Comparison {
     if (found.tally.mismatches > 0)
       add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
     if (report_.truth) add_truth(pair, sides_[2].array(memories_[2], layouts[2], DType::float64));
-    if (options_.map && found.tally.mismatches > 0) keep_worse(report_.map, draw_map(pair, rule, part), field);
+    if (options_.map && found.tally.mismatches > 0)
+      keep_worse(report_.map, draw_map(pair, rule, part), field);
     if (options_.plot && report_.count > 0) keep_worse(report_.plot, draw_plot(pair, rule, part), field);
     report_.on_gpu = pair.is_on_gpu();
     if (!pair.fallback_reason().empty()) report_.notes = {"on the CPU, as " + pair.fallback_reason()};

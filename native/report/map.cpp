@@ -66,12 +66,14 @@ int64_t column_label(const Picture& picture, uint64_t column) {
 std::vector<std::string> map_lines(const Picture& picture, bool in_colour) {
   const Canvas& canvas = picture.canvas;
   std::string legend = picture.field.empty() ? "" : "." + printable(picture.field) + ": ";
-  legend += "a cell is " + (picture.is_wrapped ? "" : with_commas(canvas.cell_height) + " x ") + with_commas(canvas.cell_width) + "; wrong:";
+  legend += "a cell is " + (picture.is_wrapped ? "" : with_commas(canvas.cell_height) + " x ") +
+            with_commas(canvas.cell_width) + "; wrong:";
   for (const Shade& shade : kShades) legend += "  " + painted(shade, 1, in_colour) + " " + shade.meaning;
   std::vector<std::string> lines{"  map     " + legend};
 
   size_t margin = 9;
-  for (uint64_t row = 0; row < canvas.rows(); ++row) margin = std::max(margin, row_label(picture, row).size() + 2);
+  for (uint64_t row = 0; row < canvas.rows(); ++row)
+    margin = std::max(margin, row_label(picture, row).size() + 2);
   if (!picture.is_wrapped) {
     std::string ruler = std::to_string(column_label(picture, 0));
     const std::string last = std::to_string(column_label(picture, canvas.width - 1));
@@ -80,7 +82,8 @@ std::vector<std::string> map_lines(const Picture& picture, bool in_colour) {
   }
   for (uint64_t row = 0; row < canvas.rows(); ++row) {
     const std::string label = row_label(picture, row);
-    lines.push_back(std::string(margin - label.size(), ' ') + label + " " + cells_of(picture, row, in_colour));
+    lines.push_back(std::string(margin - label.size(), ' ') + label + " " +
+                    cells_of(picture, row, in_colour));
   }
   return lines;
 }

@@ -117,7 +117,8 @@ std::string truth_text(const Report::Truth& truth) {
 }  // namespace
 
 std::string Report::Truth::closer() const {
-  if (actual.nonfinite != expected.nonfinite) return actual.nonfinite < expected.nonfinite ? "actual" : "expected";
+  if (actual.nonfinite != expected.nonfinite)
+    return actual.nonfinite < expected.nonfinite ? "actual" : "expected";
   // Within a hundredth, the difference is chance.
   if (actual.mean() * 1.01 < expected.mean()) return "actual";
   return expected.mean() * 1.01 < actual.mean() ? "expected" : "neither";

@@ -68,7 +68,9 @@ def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
     for axes, side, label in zip((actual, expected), ("actual", "expected"), picture["labels"], strict=True):
         named = side if label == side else f"{side}: {shorten(printable(label), 40)}"
         axes.set_title(named + (f" (one of each {cell})" if is_reduced else ""), parse_math=False)
-    error.set_title("absolute error" + (f" (largest of each {cell})" if is_reduced else "") + "; red: mismatch")
+    error.set_title(
+        "absolute error" + (f" (largest of each {cell})" if is_reduced else "") + "; red: mismatch"
+    )
     _draw_histogram(histogram, np.array(picture["histograms"], dtype=float))
     field = f"; showing .{printable(picture['field'])}" if picture["field"] else ""
     lines = [f"{report['mismatches']:,} of {report['count']:,} differ{field}"]
@@ -87,7 +89,13 @@ def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Picture,
 
 
 def _draw_images(
-    figure: "Figure", actual: "Axes", expected: "Axes", error: "Axes", grids: Picture, picture: Picture, rank: int
+    figure: "Figure",
+    actual: "Axes",
+    expected: "Axes",
+    error: "Axes",
+    grids: Picture,
+    picture: Picture,
+    rank: int,
 ) -> None:
     from matplotlib import colormaps, colors
 
@@ -99,15 +107,21 @@ def _draw_images(
     shades = colormaps["viridis"].with_extremes(bad="magenta")
     for axes, key in ((actual, "actual"), (expected, "expected")):
         image = axes.imshow(grids[key], shades, scale, aspect="auto", interpolation="nearest")
-        figure.colorbar(image, label="value" + ("" if np.isfinite(grids[key]).all() else " (magenta: NaN, Inf)"))
+        figure.colorbar(
+            image, label="value" + ("" if np.isfinite(grids[key]).all() else " (magenta: NaN, Inf)")
+        )
 
     errors, wrong = grids["errors"], grids["mismatches"] > 0
     for chosen, name, label in ((~wrong, "Greys", "within tolerance"), (wrong, "Reds", "mismatch")):
         shown = np.ma.masked_where(~chosen | (errors == 0), errors)
         if shown.count():
-            ramp = colors.ListedColormap(colormaps[name](np.linspace(*((0.1, 0.4) if name == "Greys" else (0.4, 1)), 64)))
+            ramp = colors.ListedColormap(
+                colormaps[name](np.linspace(*((0.1, 0.4) if name == "Greys" else (0.4, 1)), 64))
+            )
             limits = colors.LogNorm(min(shown.min(), shown.max() / 10), shown.max())
-            figure.colorbar(error.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest"), label=label)
+            figure.colorbar(
+                error.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest"), label=label
+            )
     rows, columns = np.nonzero(wrong if wrong.sum() <= 50 else wrong & (errors == 0))
     # A lone cell is too small to see, and a NaN has no error to colour it by.
     error.plot(columns, rows, "s", color=_WRONG, markersize=7 if len(rows) <= 50 else 1, fillstyle="none")
