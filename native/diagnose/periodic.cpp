@@ -143,11 +143,21 @@ std::pair<int64_t, std::vector<Index>> in_whole(const Cycle& cycle, int64_t star
   return {period, runs};
 }
 
+std::string hint(const Evidence& evidence, const Pattern& pattern, int64_t period) {
+  if (pattern.is_union) return "the seams of tiles; a missing halo?";
+  if (pattern.cycles.size() > 1) return "the same place in each tile";
+  if (pattern.axes.empty() && period == evidence.part.whole.back() + 1)
+    return places_of(pattern.cycles[0], period) > 1 ? "all but a diagonal; a transposed input?"
+                                                    : "a diagonal";
+  const bool is_across = pattern.axes.empty() || pattern.axes[0] == evidence.long_axes().back();
+  if (is_across && period == 32) return "the same lanes of each warp?";
+  return period % 16 == 0 ? "the same place in each block or tile?" : "a wrong stride?";
+}
+
 Finding describe(const Evidence& evidence, const Pattern& pattern) {
   std::vector<std::string> parts;
   Index periods;
   std::vector<std::vector<Index>> remainders;
-  std::string noun = "element";
   for (size_t i = 0; i < pattern.cycles.size(); ++i) {
     const bool is_flat = pattern.axes.empty();
     const size_t axis = is_flat ? 0 : pattern.axes[i];
@@ -159,22 +169,16 @@ Finding describe(const Evidence& evidence, const Pattern& pattern) {
       if (texts.size() <= Cycle::kMostRuns)
         texts.push_back(texts.size() < Cycle::kMostRuns ? range_text(run[0], run[1]) : "...");
     }
-    if (!is_flat) noun = axis_noun(evidence, axis);
+    const std::string noun = is_flat ? "element" : axis_noun(evidence, axis);
     const bool is_one = runs.size() == 1 && runs[0][0] == runs[0][1];
     parts.push_back(noun + (is_one ? " " : "s ") + join(texts, ", ") + " of every " + std::to_string(period) +
                     (is_flat && evidence.long_axes().size() > 1 ? " in flat order" : ""));
     periods.push_back(period);
     remainders.push_back(runs);
   }
-  const bool is_across = noun == "element" || noun == "column";
-  const std::string hint = pattern.is_union                ? "the seams of tiles; a missing halo?"
-                           : periods.size() > 1            ? "the same place in each tile"
-                           : is_across && periods[0] == 32 ? "the same lanes of each warp?"
-                           : periods[0] % 16 == 0          ? "the same place in each block or tile?"
-                                                           : "a wrong stride?";
   return {"periodic",
           "where",
-          join(parts, pattern.is_union ? ", and also " : ", ") + ": " + hint,
+          join(parts, pattern.is_union ? ", and also " : ", ") + ": " + hint(evidence, pattern, periods[0]),
           0,
           {{"axes", pattern.axes},
            {"periods", periods},

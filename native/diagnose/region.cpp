@@ -197,7 +197,9 @@ MaybeFinding find_region(const Evidence& evidence) {
   } catch (const TooSlow&) {
     if (run.nats < kSureNats) throw;
   }
-  const bool boxes_do = boxes.nats >= kSureNats && 2 * boxes.inside >= evidence.mismatches &&
+  // Many boxes that still leave much out are only the denser spots of something else.
+  const uint64_t tenths = boxes.boxes.size() > 2 ? 9 : 5;
+  const bool boxes_do = boxes.nats >= kSureNats && 10 * boxes.inside >= tenths * evidence.mismatches &&
                         boxes.size < evidence.count &&
                         2 * (evidence.mismatches - boxes.inside) < evidence.count - boxes.size;
   if (boxes_do && boxes.nats > run.nats) return boxes_finding(evidence, boxes);

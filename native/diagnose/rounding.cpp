@@ -145,7 +145,8 @@ std::optional<Noise> find_noise(const Evidence& evidence) {
                          " rounding: not a bug? " + options + " passes";
     return found;
   }
-  if (count >= evidence.mismatches) return std::nullopt;
+  // A few small mismatches do not show that there is noise.
+  if (count + 8 > evidence.mismatches) return std::nullopt;
   const uint64_t first = found.outliers.first[0].flat;
   found.finding.kind = "outliers";
   found.finding.explained = count;

@@ -63,7 +63,7 @@ def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
         _draw_lines(actual, expected, error, grids, picture)
     else:
         _draw_images(figure, actual, expected, error, grids, picture, len(report["shape"]))
-    cell = " x ".join(map(str, picture["cell"]))
+    cell = " x ".join(map(str, picture["cell"][1:] if picture["shape"][0] == 1 else picture["cell"]))
     is_reduced = picture["cell"] != [1, 1]
     for axes, side, label in zip((actual, expected), ("actual", "expected"), picture["labels"], strict=True):
         named = side if label == side else f"{side}: {shorten(printable(label), 40)}"
@@ -81,6 +81,7 @@ def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
 
 def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Picture, picture: Picture) -> None:
     index = np.array(picture["columns"])
+    expected.sharey(actual)
     for axes, key in ((actual, "actual"), (expected, "expected"), (error, "errors")):
         axes.plot(index, grids[key][0], ".-" if len(index) < 100 else "-", linewidth=0.8)
         axes.set(xlabel="index", ylabel="absolute error" if axes is error else "value")
@@ -122,9 +123,17 @@ def _draw_images(
             figure.colorbar(
                 error.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest"), label=label
             )
-    rows, columns = np.nonzero(wrong if wrong.sum() <= 50 else wrong & (errors == 0))
-    # A lone cell is too small to see, and a NaN has no error to colour it by.
-    error.plot(columns, rows, "s", color=_WRONG, markersize=7 if len(rows) <= 50 else 1, fillstyle="none")
+    # A NaN has no error to colour it by, and a lone cell is too small to see.
+    error.imshow(
+        np.ma.masked_where(~wrong | (errors > 0), errors),
+        colors.ListedColormap(["magenta"]),
+        aspect="auto",
+        interpolation="nearest",
+    )
+    neighbours = sum(np.roll(wrong, step, axis) for step in (-1, 1) for axis in (0, 1))
+    rows, columns = np.nonzero(wrong & (neighbours == 0))
+    if len(rows) <= 200:
+        error.plot(columns, rows, "s", color=_WRONG, fillstyle="none")
 
     height, width = picture["shape"]
     for axes in (actual, expected, error):
