@@ -113,12 +113,13 @@ def _draw_images(
         )
 
     errors, wrong = grids["errors"], grids["mismatches"] > 0
-    for chosen, name, label in ((~wrong, "Greys", "within tolerance"), (wrong, "Reds", "mismatch")):
+    for chosen, name, palest, darkest, label in (
+        (~wrong, "Greys", 0.1, 0.4, "within tolerance"),
+        (wrong, "Reds", 0.4, 1.0, "mismatch"),
+    ):
         shown = np.ma.masked_where(~chosen | (errors == 0), errors)
         if shown.count():
-            ramp = colors.ListedColormap(
-                colormaps[name](np.linspace(*((0.1, 0.4) if name == "Greys" else (0.4, 1)), 64))
-            )
+            ramp = colors.ListedColormap(colormaps[name](np.linspace(palest, darkest, 64)))
             limits = colors.LogNorm(min(shown.min(), shown.max() / 10), shown.max())
             figure.colorbar(
                 error.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest"), label=label
