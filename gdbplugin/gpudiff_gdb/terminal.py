@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import signal
 import time
 
 import gdb
@@ -27,6 +28,19 @@ def has_colour() -> bool:
         return False
 
 
+def _ctrl_c_went_to_program() -> bool:
+    """Inside Breakpoint.stop() the program still has the terminal, and the signal waits there."""
+    thread = gdb.selected_thread()
+    if thread is None or not thread.is_running():
+        return False
+    try:
+        with open(f"/proc/{thread.ptid[0]}/status", errors="replace") as file:
+            pending = re.search(r"^ShdPnd:\s*(\w+)", file.read(), re.M)
+    except OSError:
+        return False
+    return bool(pending and int(pending[1], 16) >> (signal.SIGINT - 1) & 1)
+
+
 class Progress:
     """A line that appears after a second of work, and is erased at the end."""
 
@@ -41,6 +55,8 @@ class Progress:
     def show(self, fraction: float | None = None, doing: str = "working") -> None:
         self._fraction = self._fraction if fraction is None else fraction
         seconds = time.monotonic() - self._started
+        if seconds > 1 and _ctrl_c_went_to_program():
+            raise KeyboardInterrupt
         if seconds > 1 and is_interactive():
             done = "" if self._fraction is None else f"{self._fraction:.0%}, "
             self._draw(f"gpudiff: {doing}, {done}{seconds:.0f} s (Ctrl-C stops)")

@@ -50,6 +50,7 @@ def compare(
         "show": _count("show", show),
         "save": None if save is None else os.fspath(save),
         "map": bool(map),
+        "colour": False,
         "plot": None if plot is None else os.fspath(plot),
         "force": force,
         "no_sync": not sync,

@@ -4,6 +4,7 @@ A request has "operands" and "options", and perhaps the plugin's "warnings" and 
 """
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,8 +36,12 @@ def _with_warnings(text: str, warnings: list[str]) -> str:
     return "\n".join([text, *(f"  warning: {warning}" for warning in warnings)])
 
 
+def _has_colour() -> bool:
+    return os.isatty(1) and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+
+
 def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
-    options = request["options"]
+    options = {"colour": plugin is None and _has_colour(), **request["options"]}
     with _sources(request, plugin) as sources:
         plot = None
         if options.get("plot"):
@@ -50,6 +55,7 @@ def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
 
             saved = sources.enter_context(SavedMismatches(options["save"], options.get("force", False)))
         report = _core.compare(actual, expected, json.dumps(options), saved.add if saved else None, *truth)
+        sources.conclude(report)
         if saved:
             saved.write(json.loads(report.json()))
         if report.mismatches and sources.files:
