@@ -1,6 +1,5 @@
 """`--plot FILE.png`: both sides, their errors, and a histogram of those."""
 
-import importlib.util
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from gpudiff.errors import Error
 from gpudiff.formats import atomic
 from gpudiff.formats.messages import about, printable, shorten
+from gpudiff.recordings.plot import check_writable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,14 +25,9 @@ class Plot:
 
     def __init__(self, path: str, force: bool) -> None:
         path = os.path.expanduser(path)
-        if not path.lower().endswith(".png"):
-            raise Error(f"--plot writes a PNG image, so {path} must end in .png.")
-        if os.path.lexists(path) and not force:
-            raise Error(f"{path} exists. Add --force to replace it.")
+        check_writable(path, force)
         if not os.path.isdir(os.path.dirname(path) or "."):
             raise Error(f"the folder of {path} does not exist. Create it first.")
-        if importlib.util.find_spec("matplotlib") is None:
-            raise Error("--plot needs matplotlib: pip install 'gpudiff[plot]'. --map needs nothing.")
         self._path, self._force = path, force
 
     def write(self, picture: Picture | None, report: dict[str, Any]) -> list[str]:

@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpudiff
+from support import tools
+from support.debugger import AT_STOP, debug
 
 from . import generator
 
@@ -168,3 +170,23 @@ def test_no_shape_or_value_upsets_the_findings(data):
     )
     assert all(finding["explained"] <= report.mismatches for finding in report.findings)
     assert report.match or sum(report.map["mismatches"]) == report.mismatches
+
+
+def test_each_field_of_a_struct_is_examined_by_itself():
+    expected = np.zeros(1000, [("id", np.int32), ("mass", np.float64)])
+    expected["id"], expected["mass"] = np.arange(1000), normal(1000)
+    actual = expected.copy()
+    actual["id"][900:] += 1
+    actual["mass"] *= 2
+    report = gpudiff.compare(actual, expected, map=True, truth=expected)
+    named = [(finding["field"], finding["kind"]) for finding in report.findings]
+    assert named == [("id", "region"), ("id", "offset"), ("mass", "scaled")]
+    assert "map     .mass: " in str(report) and report.truth["closer"] == "expected"
+
+
+def test_a_slow_route_is_not_read_again(cuda_debugger, double):
+    command = f"gpu-compare d_large@{80 << 20} 0.5 --json"
+    program = tools.double_program("routes.cpp")
+    report = debug(cuda_debugger, program, [*AT_STOP, command], arguments=["large"], env=double).json(command)
+    assert report["routes"]["actual"] != "ipc" and report["mismatches"] > 0
+    assert any("some findings were not looked for" in warning for warning in report["warnings"])
