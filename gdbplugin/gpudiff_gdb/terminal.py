@@ -19,6 +19,15 @@ def is_interactive() -> bool:
     return os.isatty(1) and not re.search(r" --?(batch|i(nterpreter)?[= ](mi|dap))", arguments)
 
 
+def has_colour() -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb" or not is_interactive():
+        return False
+    try:
+        return bool(gdb.parameter("style enabled"))
+    except RuntimeError:  # A debugger built without styles.
+        return False
+
+
 def _ctrl_c_went_to_program() -> bool:
     """Inside Breakpoint.stop() the program still has the terminal, and the signal waits there."""
     thread = gdb.selected_thread()

@@ -3,6 +3,10 @@
 #include "compare/probe.hpp"
 #include "compare/statistics.hpp"
 #include "compare/tally_kernel.cuh"
+#include "diagnose/accuracy.hpp"
+#include "diagnose/byte_order.hpp"
+#include "diagnose/census.hpp"
+#include "diagnose/picture_fold.hpp"
 
 namespace gpudiff {
 
@@ -10,7 +14,13 @@ namespace gpudiff {
 #define X(...) GPUDIFF_FOLD_KERNEL(tally, TallyFold, __VA_ARGS__)
 GPUDIFF_SCREENS(X)
 #undef X
+#define X(...) GPUDIFF_FOLD_KERNEL(census, CensusFold, __VA_ARGS__)
+GPUDIFF_SCREENS(X)
+#undef X
 GPUDIFF_FOLD_KERNEL(statistics, StatisticsFold, any, NoScreen)
+GPUDIFF_FOLD_KERNEL(accuracy, AccuracyFold, any, NoScreen)
+GPUDIFF_FOLD_KERNEL(byte_order, ByteOrderFold, any, NoScreen)
+GPUDIFF_FOLD_KERNEL(picture, PictureFold, any, NoScreen)
 
 // One bit for each element of the given segments. A segment is a whole number of blocks.
 extern "C" __global__ void mark(const __grid_constant__ Walk walk, const __grid_constant__ Rule rule,
