@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.rows import GIB, Row, Timing, at_most_more, failing, measure, under, within
 from gpudiff.initfiles import loader
-from support import tools
+from support import lockstep, tools
 from support.debugger import debug
 
 HERE = Path(__file__).parent
@@ -62,16 +62,24 @@ def _commands(name: str, directory: str) -> list[str]:
         "run",
         *[restart, f"timed cold 1 {COMPARE}"] * 4,
         f"timed warm 22 {COMPARE}",
-        "timed staged 6 gpu-compare d_pooled@n d_expected@n",
-        "timed host 6 gpu-compare d_actual@n h_expected@n",
+        "timed staged 6 gpu-compare --no-findings d_pooled@n d_expected@n",
+        "timed host 6 gpu-compare --no-findings d_actual@n h_expected@n",
         *[
             f"shell rm -f {directory}/expected.npy",
             f"timed dump 1 gpu-dump d_expected@n {directory}/expected.npy",
         ]
         * 4,
-        f"timed file 6 gpu-compare d_actual@n {directory}/expected.npy",
+        f"timed file 6 gpu-compare --no-findings d_actual@n {directory}/expected.npy",
         "timed copy 1 call (int) cudaMemcpy(h_spare, d_actual, 4 * n, 2)",
         f"timed write 1 dump binary memory {directory}/actual.bin h_spare h_spare+n",
+        "timed call 6 call (void) each_step()",
+        "break each_step",
+        "ignore $bpnum 1000",
+        "timed ignored 4 continue",
+        "delete $bpnum",
+        "gpu-watch each_step d_expected@262144 d_expected",
+        "timed watched 4 continue",
+        "timed hits 1 gpu-watch",
         "delete",
     ]
     if name == "cuda-gdb":
@@ -122,6 +130,26 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
                 reads,
             )
         yield within(f"`staged` route, {name}", session.timing("staged", FOUND), 3, "`ipc`", warm)
+
+        extra = 5 if name == "gdb" else session.timing("call").median
+        session.timing("hits", "200")
+        hit, empty = session.timing("watched", per=50), session.timing("ignored", per=50)
+        yield at_most_more(
+            f"a matching `gpu-watch` hit on 1 MiB, {name}",
+            hit,
+            extra,
+            "a breakpoint that does nothing",
+            empty,
+        )
+
+    checks = Timing.of(lockstep.time_checks(2000))
+    yield under(
+        "a lockstep check of 1 MiB against CuPy",
+        checks,
+        0.5,
+        "the same against C++",
+        Timing.of(lockstep.time_checks(2000, "c++")),
+    )
 
     session = list(sessions.values())[-1]
     cold = session.timing("cold", FOUND)

@@ -55,7 +55,10 @@ int main(int, char** argv) {
   h_spare = spare.data();
   cudaMemcpy(h_expected, d_expected, kBytes, cudaMemcpyDeviceToHost);
   stop_here();
-  for (int step = 0; step < 400; ++step) each_step();
+  for (int round = 0; round < 8; ++round) {
+    for (int step = 0; step < 50; ++step) each_step();
+    stop_here();
+  }
   stop_inside<<<1, 1>>>(d_actual);
   return cudaDeviceSynchronize();
 }

@@ -35,6 +35,7 @@ Report compare_operands(const Operand& actual, const Operand& expected, const st
                         optional_at<uint64_t>(json, "ulp"), json.value("exact", false),
                         json.value("nan_differs", false)};
   options.shape = integers_at(json, "shape");
+  options.findings = !json.value("no_findings", false);
   options.slice = optional_at<std::string>(json, "slice").value_or("");
   options.show = optional_at<uint64_t>(json, "show").value_or(options.show);
   options.truth = truth;

@@ -105,7 +105,7 @@ class Comparison {
     std::ranges::sort(report_.first, {}, &Mismatch::index);
     if (found.worst && (!report_.worst || is_worse(locate(*found.worst), *report_.worst)))
       report_.worst = locate(*found.worst);
-    if (found.tally.mismatches > 0)
+    if (options_.findings && found.tally.mismatches > 0)
       add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
     if (report_.truth) add_truth(pair, sides_[2].array(memories_[2], layouts[2], DType::float64));
     if (options_.map && found.tally.mismatches > 0)

@@ -18,6 +18,7 @@ struct CompareOptions {
   std::optional<Shape> shape;
   std::string slice;
   uint64_t show = 10;
+  bool findings = true;
   std::optional<Operand> truth;
   bool map = false;
   bool plot = false;

@@ -72,6 +72,7 @@ COMPARING = (
     *_reading("", "ACTUAL"),
     *_reading("ref-", "EXPECTED"),
     Option("--show", "List this many mismatches.", "N", count),
+    Option("--no-findings", "Do not look for the kind of bug, which may read the data again."),
     Option("--save", "Write all mismatches to a file.", "FILE.npz", path),
     Option("--map", "Draw where the mismatches lie, as text."),
     Option("--plot", "Draw both sides and their errors to an image.", "FILE.png", path),

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import gdb
 
-from .. import observers, ranks
+from .. import observers, ranks, terminal
 from ..errors import Error
 from ..job import Job
 from ..recording.reader import Cursor, Recording, manifest_of
