@@ -77,7 +77,7 @@ def _commands(name: str, directory: str) -> list[str]:
         "ignore $bpnum 1000",
         "timed ignored 4 continue",
         "delete $bpnum",
-        "gpu-watch each_step d_expected@262144 d_expected",
+        "gpu-watch each_step d_small[0]@262144 d_small[1]",
         "timed watched 4 continue",
         "timed hits 1 gpu-watch",
         "delete",

@@ -116,20 +116,22 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
     edge[:, -8:] = 0
     noisy = e.bfloat16().float()
     for name, wrong in {
-        "scattered": a,
-        "an unwritten edge": edge.view(-1),
+        "no": a,
+        "region": edge.view(-1),
         "scaled": e * 2,
         "shifted": e.roll(1),
-        "permuted": e.flip(0),
+        "permuted": e[torch.randperm(len(e), device="cuda")],
         "rounding": noisy,
     }.items():
         sides = wrong.view(side, side), e.view(side, side)
+        found = gpudiff.compare(*sides)
+        assert [finding["kind"] for finding in found.findings][:1] == [name] * (name != "no"), found
         yield within(
-            f"whole report, {name}",
-            whole_report(*sides, gpudiff.compare(*sides).mismatches),
+            f"whole report, {name} finding",
+            whole_report(*sides, found.mismatches),
             5,
-            "the plain pass",
-            plain,
+            "the pass on the same data",
+            bare_pass(*sides, found.mismatches),
         )
 
     large = pair(torch.float32, 10 * GIB)

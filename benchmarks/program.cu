@@ -8,7 +8,7 @@
 
 constexpr size_t kCount = size_t{1} << 28;
 constexpr size_t kBytes = kCount * sizeof(float);
-float *d_actual, *d_expected, *d_pooled, *h_expected, *h_spare;
+float *d_actual, *d_expected, *d_pooled, *h_expected, *h_spare, *d_small[2];
 size_t n = kCount;
 
 __global__ void fill(float* data, bool planted) {
@@ -50,6 +50,10 @@ int main(int, char** argv) {
   cudaMalloc(&d_expected, kBytes);
   cudaMallocAsync(&d_pooled, kBytes, nullptr);
   for (float* data : {d_actual, d_expected, d_pooled}) fill<<<1024, 256>>>(data, data != d_expected);
+  for (float*& small : d_small) {
+    cudaMalloc(&small, 1 << 20);
+    cudaMemcpy(small, d_expected, 1 << 20, cudaMemcpyDeviceToDevice);
+  }
   std::vector<float> expected(kCount), spare(kCount);
   h_expected = expected.data();
   h_spare = spare.data();

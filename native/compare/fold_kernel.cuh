@@ -65,9 +65,16 @@ __device__ __forceinline__ bool all_clear(const Actual& actual, const Expected& 
   return clear;
 }
 
-// A fold may have a faster way, on registers, for groups that hold mismatches. See tally_kernel.cuh.
+// A fold may take whole groups that hold mismatches straight from the registers. A specialisation has
+// absorb(), which gives false to decline a group; and may replace the two hooks.
+struct NoHooks {
+  __device__ static void prepare() {}  // At the start of a block.
+  template <class State>
+  __device__ static void share(State&) {}  // In a whole warp, after any of it went the full way.
+};
+
 template <class Fold, class Screen>
-struct Shortcut {
+struct Shortcut : NoHooks {
   static constexpr bool kExists = false;
 };
 
@@ -79,7 +86,7 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
   const Position& across = walk.axes[0].step;
   const int width_bits = __ffs(static_cast<int>(walk.patch_width)) - 1;
   State state{};
-  if constexpr (Shortcut<Fold, Screen>::kExists) Shortcut<Fold, Screen>::prepare();
+  Shortcut<Fold, Screen>::prepare();
 
   for (uint64_t index = blockIdx.x; index < walk.patches; index += gridDim.x) {
     const Walk::Patch patch = walk.patch(index);
@@ -137,7 +144,7 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
                  scratch);
       }
     }
-    if constexpr (Shortcut<Fold, Screen>::kExists) Shortcut<Fold, Screen>::share(state);
+    Shortcut<Fold, Screen>::share(state);
   }
 
   using Reduce = cub::BlockReduce<State, kBlockThreads>;

@@ -5,7 +5,7 @@
 #include "compare/tally_kernel.cuh"
 #include "diagnose/accuracy.hpp"
 #include "diagnose/byte_order.hpp"
-#include "diagnose/census.hpp"
+#include "diagnose/census_kernel.cuh"
 #include "diagnose/picture_fold.hpp"
 
 namespace gpudiff {

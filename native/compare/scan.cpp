@@ -51,7 +51,7 @@ class Survey {
 
 }  // namespace
 
-Scan scan(Pair& pair, const Rule& rule, uint64_t keep, const MismatchSink& sink) {
+Scan scan(Pair& pair, const Rule& rule, uint64_t keep, bool surveys, const MismatchSink& sink) {
   Scan result;
   Survey survey;
   pair.for_each_tile([&](const Tile& tile) {
@@ -63,7 +63,7 @@ Scan scan(Pair& pair, const Rule& rule, uint64_t keep, const MismatchSink& sink)
     const std::vector<Sample> samples = tile.samples(wanted);
     result.first.insert(result.first.end(), samples.begin(), samples.end() - 1);
     if (result.tally.worst == verdicts.tally.worst) result.worst = samples.back();
-    survey.add(tile, rule, verdicts);
+    if (surveys) survey.add(tile, rule, verdicts);
     if (sink) drain(tile, rule, verdicts.dirty, sink);
   });
   survey.finish(result);

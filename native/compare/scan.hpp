@@ -22,7 +22,8 @@ struct Scan {
 // Takes every mismatch, in ascending batches.
 using MismatchSink = std::function<void(const std::vector<Sample>&)>;
 
-// Reads each side once.
-Scan scan(Pair& pair, const Rule& rule, uint64_t keep, const MismatchSink& sink = nullptr);
+// Reads each side once. Without `surveys`, Scan::spread and Scan::leading stay empty.
+Scan scan(Pair& pair, const Rule& rule, uint64_t keep, bool surveys = true,
+          const MismatchSink& sink = nullptr);
 
 }  // namespace gpudiff

@@ -76,9 +76,13 @@ struct CensusFold {
   bool as_float32 = false;    // The checksum ignores further digits.
 
   GPUDIFF_SHARED void add(State& state, const Item& item, std::byte* /*scratch*/) const {
+    answer(question, state, item);
+  }
+
+  GPUDIFF_SHARED void answer(Question asked, State& state, const Item& item) const {
     if (judge(item.actual, item.expected, rule) != Verdict::mismatch) return;
     bool agrees = true;
-    switch (question) {
+    switch (asked) {
       case Question::constant:
         agrees = same_value(item.actual, constant);
         break;

@@ -98,7 +98,8 @@ class Comparison {
       std::ranges::transform(samples, batch.begin(), locate);
       options_.save(batch);
     };
-    const Scan found = scan(pair, rule, std::max<uint64_t>(options_.show, 1), options_.save ? save : nullptr);
+    const Scan found = scan(pair, rule, std::max<uint64_t>(options_.show, 1), options_.findings,
+                            options_.save ? save : nullptr);
 
     add_counts(found.tally, is_integer(actual_dtype) && is_integer(expected_dtype) ? nullptr : &rule.grid);
     std::ranges::transform(found.first, std::back_inserter(report_.first), locate);

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pexpect
 import pytest
 
 from support import tools
@@ -225,7 +224,7 @@ def test_on_a_terminal(gdb, steps):
 
 def test_under_mi(gdb, steps):
     head, target = command_line(gdb, steps, ["5", "3"])
-    with pexpect.spawn(
+    with pytest.importorskip("pexpect").spawn(
         head[0], [*head[1:], "-i=mi", *target], encoding="utf-8", timeout=60, echo=False
     ) as mi:
         for command in (f"-interpreter-exec console {json.dumps(WATCH)}", "-break-condition 1 step > 1"):

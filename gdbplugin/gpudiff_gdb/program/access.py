@@ -102,7 +102,7 @@ class Access:
             self.warnings.append(
                 f"a kernel {cause} unfinished: what it has not written yet holds old values."
             )
-        buffers = [(label, self._past_shadow(label, buffer)) for label, buffer in buffers]
+        buffers = [(label, self._at_true_address(label, buffer, sync)) for label, buffer in buffers]
         of_cuda = [buffer.address for _, buffer in buffers if self._is_cudas(buffer)]
         described = self._describe(of_cuda, sync) if of_cuda else {}
         places = []
@@ -123,18 +123,20 @@ class Access:
         row, region = self._row_at(buffer.address), self._process.maps.at(buffer.address)
         return (row is not None and not row.is_freed) or (region is not None and not region.is_host)
 
-    def _past_shadow(self, label: str, buffer: Buffer) -> Buffer:
+    def _at_true_address(self, label: str, buffer: Buffer, sync: bool) -> Buffer:
         process = self._process
+        if buffer.space == "constant" and buffer.address >> 32:
+            return buffer._replace(space="global")  # Not an offset in a bank: it is mapped like any other.
         is_plain = (
             buffer.space == "generic" and not _is_empty(buffer) and process.maps.host_range(buffer.address)
         )
         shadow = shadows.around(buffer.address) if is_plain else None
         if shadow is None:
             return buffer
-        start = shadows.known_address(shadow) or self._ask_runtime(label, shadow)
+        start = shadows.known_address(shadow) or self._ask_runtime(label, shadow, sync)
         return buffer._replace(address=start + buffer.address - shadow.start)
 
-    def _ask_runtime(self, label: str, shadow: shadows.Shadow) -> int:
+    def _ask_runtime(self, label: str, shadow: shadows.Shadow, sync: bool) -> int:
         process = self._process
         try:
             self._load_helper_if_missing()
@@ -143,9 +145,12 @@ class Access:
             if not resolver or not process.table:
                 raise Error(fault or "the program has no cudaGetSymbolAddress.")
             process.table.set_symbol_resolver(resolver)
-            reply = helper.ask(
-                process, {"op": "symbol", "shadow": shadow.start}, settings.timeout(), "if needed"
-            )
+            # It may load the variable's module, which waits for the GPU.
+            request = {"op": "symbol", "shadow": shadow.start}
+            if sync and not self._why_not_wait():
+                reply = helper.ask(process, request, settings.timeout(), "if needed")
+            else:
+                reply = self.ask_helper(request)
         except Error as error:
             raise Error(
                 f"{label} is a __device__ or __constant__ variable, and its device address cannot be found: "
@@ -339,7 +344,7 @@ class Access:
             if space == "host":
                 reading.read_host(self._process, request)
             else:
-                reading.read_device(space, request)
+                reading.read_device(self._process, space, request)
             return {}
         if request["op"] == "stage":
             self._staged.add(request["slot"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 import gdb
@@ -12,6 +13,7 @@ from ..scopes import Undo, run
 _RESUME = "cuda device_resume_on_cpu_dynamic_function_call"
 
 
+@functools.lru_cache(maxsize=None)
 def is_present() -> bool:
     try:
         return hasattr(gdb, "cuda") or gdb.parameter("cuda break_on_launch") is not None
@@ -90,13 +92,19 @@ def _generic_type() -> gdb.Type | None:
     return min(usable, key=lambda kind: kind.sizeof, default=None)
 
 
+def is_device_code(objfile: gdb.Objfile) -> bool:
+    return "/cuda-dbg/" in (objfile.filename or "")
+
+
 def variable_addresses(name: str) -> set[int]:
     """Where the loaded device code has a variable of this name."""
-    images = [objfile.filename or "" for objfile in gdb.objfiles()]
-    listed = "".join(run(f"maint print msymbols -objfile {path}") for path in images if "/cuda-dbg/" in path)
+    images = [objfile for objfile in gdb.objfiles() if is_device_code(objfile)]
+    listed = "".join(run(f"maint print msymbols -objfile {image.filename}") for image in images)
     rows = re.findall(
         r"^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S*(?:  (\S+))?", listed, re.M
     )
     found = {int(address, 16) for address, plain, demangled in rows if name == (demangled or plain)}
+    symbols = [image.lookup_global_symbol(name) or image.lookup_static_symbol(name) for image in images]
+    found = {int(symbol.value().address or 0) for symbol in symbols if symbol and symbol.is_variable} or found
     # A small number is an offset in its section, not an address.
     return found if all(address >> 32 for address in found) else set()

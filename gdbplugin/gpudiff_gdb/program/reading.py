@@ -37,8 +37,13 @@ def _fill(request: Head, read: Callable[[int, int], bytes]) -> None:
         output += size
 
 
-def read_device(space: str, request: Head) -> None:
-    _fill(request, lambda address, size: cuda_gdb.read(space, address, size))
+def read_device(process: Process, space: str, request: Head) -> None:
+    try:
+        _fill(request, lambda address, size: cuda_gdb.read(space, address, size))
+    except Error as error:
+        if process.is_core:
+            raise Error(f"{error} A GPU core dump may also lack pooled, mapped and managed memory.") from None
+        raise
 
 
 def read_host(process: Process, request: Head) -> None:

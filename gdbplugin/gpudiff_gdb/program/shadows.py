@@ -57,8 +57,9 @@ def around(address: int) -> Shadow | None:
 def known_address(shadow: Shadow) -> int | None:
     """What cuda-gdb knows without a call, if the name can mean only one variable."""
     found = cuda_gdb.variable_addresses(shadow.name)
-    is_unique = len(found) == 1 and len(gdb.lookup_static_symbols(shadow.name)) <= 1
-    return found.pop() if is_unique else None
+    files = [symbol.symtab.objfile for symbol in gdb.lookup_static_symbols(shadow.name)]
+    namesakes = sum(not cuda_gdb.is_device_code(file) for file in files)
+    return found.pop() if len(found) == 1 and namesakes <= 1 else None
 
 
 def resolver(shadow: Shadow) -> int | None:
