@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Callable
+from typing import Callable, Optional
 
 from . import bridge, paths, settings
 from .bridge import Head
@@ -14,6 +14,10 @@ from .terminal import Progress
 
 # The engine's own waits end at the time limit, with a better message than ours.
 _GRACE = 1.0
+
+
+# Answers a request of the engine's. It gives the next message, if it has taken that too.
+Server = Callable[[Head, bridge.Connection], Optional[Head]]
 
 
 class _Engine:
@@ -36,11 +40,12 @@ class _Engine:
             raise Error(f"cannot start gpudiff's engine: {error}") from None
         self.connection = bridge.Connection(socket, "the engine")
 
-    def converse(self, request: Head, serve: Callable[[Head], Head] | None, progress: Progress) -> Head:
+    def converse(self, request: Head, serve: Server | None, progress: Progress) -> Head:
         number = self.connection.send_request(request)
         cpu_time, last_sign = -1, time.monotonic()
+        taken = None
         while True:
-            head = self.connection.receive(100)
+            head, taken = taken or self.connection.receive(100), None
             if head is None:
                 progress.show()
                 cpu_time, before = self.child.cpu_time(), cpu_time
@@ -53,15 +58,8 @@ class _Engine:
             elif head.get("op") == "progress":
                 progress.show(head["fraction"])
             elif serve and "id" in head:
-                self.connection.send({**_answer(serve, head), "reply_to": head["id"]})
+                taken = serve(head, self.connection)
             last_sign = time.monotonic()
-
-
-def _answer(serve: Callable[[Head], Head], request: Head) -> Head:
-    try:
-        return serve(request)
-    except Error as error:
-        return {"error": str(error), "lost": isinstance(error, PeerLost)}
 
 
 _engine: _Engine | None = None
@@ -80,7 +78,7 @@ def stop() -> None:
         bridge.call("unmap_windows")
 
 
-def run(request: Head, serve: Callable[[Head], Head] | None = None) -> Head:
+def run(request: Head, serve: Server | None = None) -> Head:
     """Runs one job. However this ends, the engine then holds nothing of the program's."""
     global _engine
     if _engine is None or not is_running():
@@ -93,7 +91,9 @@ def run(request: Head, serve: Callable[[Head], Head] | None = None) -> Head:
     except PeerLost as error:
         last_words = engine.child.new_output().strip()
         stop()
-        raise Error(f"{error}. The next command starts a new one.\n{last_words}".rstrip()) from None
+        raise Error(
+            f"{str(error).rstrip('.')}. The next command starts a new engine.\n{last_words}".rstrip()
+        ) from None
     except BaseException:
         stop()
         raise

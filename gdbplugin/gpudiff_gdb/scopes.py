@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Callable, Iterator
+from typing import TYPE_CHECKING, Callable, Iterator
 
 import gdb
+
+if TYPE_CHECKING:
+    import threading
 
 
 class Undo:
@@ -71,3 +74,14 @@ def frame_kept() -> Iterator[None]:
     finally:
         if level and gdb.selected_thread() and gdb.selected_frame().level() != level:
             run(f"select-frame level {level}")
+
+
+def start_quietly(thread: threading.Thread) -> None:
+    """With signals blocked: the debugger relies on getting SIGCHLD in its main thread."""
+    import signal
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        thread.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

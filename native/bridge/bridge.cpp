@@ -1,7 +1,7 @@
 // The C interface that the plugin loads with ctypes, since the debugger's Python has no packages.
 //
 // Every function takes and gives JSON, and a result has "failure" if it failed. A result is valid until the
-// next call. Only the debugger's main thread calls.
+// next call. One thread at a time may call.
 #include <sys/uio.h>
 
 #include <climits>
@@ -21,7 +21,6 @@ struct State {
   uint64_t sockets_made = 0;
   // Mapping a window anew costs a fault for every page, so the last few stay while the engine lives.
   std::map<std::string, std::shared_ptr<Window>> windows;
-  std::string result;
 };
 
 State& state() {
@@ -107,7 +106,7 @@ Json run(const std::string& function, const Json& call) {
 extern "C" __attribute__((visibility("default"))) const char* gpudiff_bridge(const char* function,
                                                                              const char* arguments) noexcept {
   using namespace gpudiff;
-  std::string& result = state().result;
+  thread_local std::string result;
   try {
     result = to_text({{"value", run(function, Json::parse(arguments))}});
   } catch (const PeerLost& error) {

@@ -95,7 +95,11 @@ void ask_driver(gpudiff_row& row) {
     return;
   // Pools and mappings outlive the context that made them.
   if (row.kind != GPUDIFF_POOL && row.kind != GPUDIFF_VMM) row.context = reinterpret_cast<uint64_t>(context);
-  if (!GPUDIFF_DRIVER_CALL(cuDeviceGetUuid_v2, reinterpret_cast<CUuuid*>(row.gpu), device)) return;
+  static __thread __attribute__((tls_model("initial-exec"))) CUdevice last_device = -1;
+  static __thread __attribute__((tls_model("initial-exec"))) CUuuid uuid;
+  if (device != last_device && !GPUDIFF_DRIVER_CALL(cuDeviceGetUuid_v2, &uuid, device)) return;
+  last_device = device;
+  memcpy(row.gpu, &uuid, sizeof row.gpu);
   if (row.kind != GPUDIFF_DEVICE || storage->ipc_refused) return;
   row.has_handle =
       GPUDIFF_DRIVER_CALL(cuIpcGetMemHandle, reinterpret_cast<CUipcMemHandle*>(row.handle), row.base);

@@ -7,12 +7,12 @@ import functools
 
 import gdb
 
-from .. import settings
+from .. import bridge, settings
 from ..bridge import Head
 from ..buffer import Buffer
 from ..errors import Error, NoAnswer, PeerLost
 from ..scopes import frame_kept
-from . import cuda_gdb, helper, reading, shadows, threads
+from . import cuda_gdb, helper, reading, relay, shadows, threads
 from .process import Process
 from .table import Row
 
@@ -337,21 +337,21 @@ class Access:
             )
         return {"kind": "device", "routes": ["debugger"], "slow": True}
 
-    def serve(self, request: Head) -> Head:
-        """Answers one of the engine's requests for bytes."""
-        if request.get("route") == "debugger":
-            space = self._spaces[int(request["lease"].rstrip("/"))]
+    def serve(self, request: Head, engine: bridge.Connection) -> Head | None:
+        """Answers the engine's request for bytes. Gives its next message, if that has been taken too."""
+        if relay.is_for_helper(request):
+            return relay.Relay(self._process, engine, self._staged).carry(request)
+        space = self._spaces[int(request["lease"].rstrip("/"))]
+        reply = {"reply_to": request["id"]}
+        try:
             if space == "host":
                 reading.read_host(self._process, request)
             else:
                 reading.read_device(self._process, space, request)
-            return {}
-        if request["op"] == "stage":
-            self._staged.add(request["slot"])
-        reply = helper.ask(self._process, request, settings.timeout(), "running")
-        if request["op"] == "unstage":
-            self._staged.discard(request["slot"])
-        return reply
+        except Error as error:
+            reply["error"] = str(error)
+        engine.send(reply)
+        return None
 
 
 def _is_empty(buffer: Buffer) -> bool:

@@ -11,7 +11,7 @@ import gdb
 
 from .. import settings
 from ..errors import Error
-from ..scopes import Undo, keep_selection
+from ..scopes import Undo, keep_selection, start_quietly
 from . import preload, ptrace, threads
 from .parking import Parked
 from .process import Process
@@ -66,10 +66,7 @@ def load_helper(process: Process) -> None:
         errno_before = bytes(process.inferior.read_memory(errno, 4))
         parked.add(lambda: process.inferior.write_memory(errno, errno_before))
         parked.add(watchdog.cancel)
-        # The debugger relies on getting SIGCHLD in its main thread.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        watchdog.start()
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        start_quietly(watchdog)
         if not parked.call(_function("dlopen"), preload.loadable_path(), _RTLD_NOW, gpu_runs=False):
             raise Error("the helper cannot be loaded: the program could not open gpudiff's library.")
         parked.call(_function("gpudiff_attach"), gpu_runs=False)

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import signal
 import time
+from typing import Callable
 
 import gdb
 
 from .. import bridge
 from ..bridge import Head
-from ..errors import NoAnswer
+from ..errors import Error, NoAnswer
 from ..scopes import Undo
 from ..terminal import Progress
 from . import events, threads
 from .parking import Parked
 from .process import Process
-from .table import MAPPING_NAME, Table
+from .table import MAPPING_NAME
 
 # Long enough for an idle GPU to answer while cuda-gdb holds it, which is several times cheaper.
 _FIRST_WAIT_MS = 20
 _LATER_WAIT_MS = 250
+
+NO_ANSWER = "the helper does not answer: a stopped thread may hold a lock that it needs. Step on a little."
 
 _link: tuple[object, bridge.Connection] | None = None
 
@@ -47,8 +51,10 @@ def why_silent(process: Process) -> str | None:
     return None
 
 
-def _connection(process: Process, table: Table) -> bridge.Connection:
+def connect(process: Process) -> bridge.Connection:
     global _link
+    table = process.table
+    assert table
     identity = (table.pid, process.maps.named(MAPPING_NAME))
     if _link is None or _link[0] != identity:
         if _link:
@@ -58,33 +64,49 @@ def _connection(process: Process, table: Table) -> bridge.Connection:
     return _link[1]
 
 
-def ask(process: Process, request: Head, seconds: float, gpu: str = "held") -> Head:
-    """`gpu` says whether cuda-gdb lets the GPU run meanwhile: "held", "if needed" or "running"."""
+def nudge(connection: bridge.Connection, number: int) -> None:
+    """Ends a run_until() that waits for this number."""
+    with contextlib.suppress(Error):
+        connection.send({"op": "status", "id": number})
+
+
+def run_until(process: Process, is_done: Callable[[int], bool], number: int, gpu: str) -> None:
+    """Lets the helper run, in calls that end early when it answers request `number`.
+
+    `is_done` is asked after each, with the milliseconds that it may wait. `gpu` says whether cuda-gdb lets
+    the GPU run meanwhile: "held", "if needed" or "running".
+    """
     table = process.table
     assert table
-    connection = _connection(process, table)
-    deadline = time.monotonic() + seconds
-    request = {key: value for key, value in request.items() if key != "id"}
-    reply = None
     if runs_by_itself():
-        number = connection.send_request({**request, "expires": deadline})
-        while reply is None and time.monotonic() < deadline:
-            reply = connection.reply_to(number, 50)
-    else:
-        with Parked(process.stop.thread, table.park_function) as parked, Progress() as progress:
-            number = connection.send_request({**request, "expires": deadline})
-            gpu_runs, wait = gpu == "running", _LATER_WAIT_MS if gpu == "running" else _FIRST_WAIT_MS
-            while reply is None and time.monotonic() < deadline:
-                # The call is short. Inside Breakpoint.stop(), gdb hangs if it is itself interrupted in one.
-                with Undo() as undo:
-                    undo.add(lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT]))
-                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-                    answered = parked.call(table.wait_function, number, wait, gpu_runs=gpu_runs) & 1
-                reply = connection.reply_to(number, 1 if answered else 0)
-                gpu_runs, wait = gpu != "held" and not answered, _LATER_WAIT_MS
-                progress.show(doing="waiting for the GPU")
+        while not is_done(50):
+            time.sleep(0.001)
+        return
+    with Parked(process.stop.thread, table.park_function) as parked, Progress() as progress:
+        gpu_runs, wait = gpu == "running", _LATER_WAIT_MS if gpu == "running" else _FIRST_WAIT_MS
+        while True:
+            # The call is short. Inside Breakpoint.stop(), gdb hangs if it is itself interrupted in one.
+            with Undo() as undo:
+                undo.add(lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT]))
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                answered = parked.call(table.wait_function, number, wait, gpu_runs=gpu_runs) & 1
+            if is_done(1 if answered else 0):
+                return
+            gpu_runs, wait = gpu != "held" and not answered, _LATER_WAIT_MS
+            progress.show(doing="waiting for the GPU")
+
+
+def ask(process: Process, request: Head, seconds: float, gpu: str = "held") -> Head:
+    connection, deadline = connect(process), time.monotonic() + seconds
+    number = connection.send_request({**request, "expires": deadline})
+    reply = None
+
+    def is_done(milliseconds: int) -> bool:
+        nonlocal reply
+        reply = connection.reply_to(number, milliseconds)
+        return reply is not None or time.monotonic() > deadline
+
+    run_until(process, is_done, number, gpu)
     if reply is None:
-        raise NoAnswer(
-            "the helper does not answer: a stopped thread may hold a lock that it needs. Step on a little."
-        )
+        raise NoAnswer(NO_ANSWER)
     return bridge.unwrap(reply)
