@@ -116,7 +116,7 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
     edge[:, -8:] = 0
     noisy = e.bfloat16().float()
     for name, wrong in {
-        "no": a,
+        "offset": a,
         "region": edge.view(-1),
         "scaled": e * 2,
         "shifted": e.roll(1),
@@ -125,7 +125,7 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
     }.items():
         sides = wrong.view(side, side), e.view(side, side)
         found = gpudiff.compare(*sides)
-        assert [finding["kind"] for finding in found.findings][:1] == [name] * (name != "no"), found
+        assert [finding["kind"] for finding in found.findings][:1] == [name], found
         yield within(
             f"whole report, {name} finding",
             whole_report(*sides, found.mismatches),

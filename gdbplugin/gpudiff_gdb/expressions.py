@@ -11,6 +11,7 @@ import gdb
 from . import values
 from .buffer import Buffer
 from .errors import Error
+from .syntax.reads import inner_reads
 
 
 def is_type(name: str) -> bool:
@@ -31,9 +32,9 @@ class Expressions:
         self._check_readable = check_readable
 
     def integer(self, text: str) -> int:
-        if text.isascii() and text.isdigit():
+        if re.fullmatch("[1-9][0-9]*", text):
             return int(text)
-        number = self.scalar(text, _evaluate(text))
+        number = self.scalar(text, self._evaluate(text))
         if number is None or not float(number).is_integer():
             raise Error(f"'{text}' is not an integer, so it cannot be an extent or a stride.")
         return int(number)
@@ -50,7 +51,7 @@ class Expressions:
         self, text: str, *, has_extent: bool, reinterpret: bool, by_value: bool
     ) -> Buffer | int | float:
         """A scalar is a number if it has no address or `by_value` is set, and an array of one otherwise."""
-        value = _evaluate(text)
+        value = self._evaluate(text)
         try:
             if not has_extent and _is_number(value) and (by_value or value.address is None):
                 number = self.scalar(text, value)
@@ -67,6 +68,16 @@ class Expressions:
         except gdb.error as error:
             raise Error(f"cannot read '{text}': {error}") from None
         return buffer
+
+    def _evaluate(self, text: str) -> gdb.Value:
+        for part in () if text.isidentifier() else inner_reads(text):
+            try:
+                value = gdb.parse_and_eval(part)
+                if _is_number(value) or value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR:
+                    self._guard(part, value)
+            except gdb.error:
+                continue  # A type's name, say. If it matters, the whole fails too.
+        return _evaluate(text)
 
     def _guard(self, text: str, value: gdb.Value) -> None:
         if value.address is not None and "@" not in str(value.type):

@@ -34,10 +34,12 @@ Gpu::Gpu(const cuda::ContextPtr& context)
     : stream_(context),
       module_(context, image_or_throw()),
       scratch_(context, kScratchBytes),
-      mailbox_(kScratchBytes),
-      output_(scratch_.address()),
-      input_(scratch_.address() + kHalf) {
+      mailbox_(kScratchBytes) {
   mailbox_.pin(context);
+  int can_reach = 0;
+  GPUDIFF_CU(cuDeviceGetAttribute, &can_reach, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
+             context->device());
+  reaches_mailbox_ = can_reach && mailbox_.is_pinned();
 }
 
 const Gpu::Kernel& Gpu::kernel(const std::string& name) {
@@ -51,18 +53,29 @@ const Gpu::Kernel& Gpu::kernel(const std::string& name) {
   return kernels_[name] = {function, static_cast<uint64_t>(multiprocessors) * std::max(blocks_each, 1)};
 }
 
-void Gpu::send(std::span<const uint64_t> input) {
+uint64_t Gpu::place_for(size_t size) const {
+  constexpr size_t kSmall = 16 << 10;
+  return reaches_mailbox_ && size <= kSmall ? mailbox_.address() : scratch_.address();
+}
+
+uint64_t Gpu::send(std::span<const uint64_t> input, uint64_t place) {
   if (input.size_bytes() > kHalf) throw std::logic_error("a kernel's input outgrew the scratch");
   memcpy(mailbox_.data() + kHalf, input.data(), input.size_bytes());
-  GPUDIFF_CU(cuMemcpyAsync, input_, mailbox_.address() + kHalf, input.size_bytes(), stream_.handle());
+  if (place != mailbox_.address())
+    GPUDIFF_CU(cuMemcpyAsync, place + kHalf, mailbox_.address() + kHalf, input.size_bytes(),
+               stream_.handle());
+  return place + kHalf;
 }
 
 const std::byte* Gpu::launch(const Kernel& kernel, uint64_t blocks,
-                             std::initializer_list<const void*> arguments, size_t output_size) {
+                             std::initializer_list<const void*> arguments, uint64_t output,
+                             size_t output_size) {
   if (output_size > kHalf) throw std::logic_error("a kernel's output outgrew the scratch");
   GPUDIFF_CU(cuLaunchKernel, kernel.function, blocks, 1, 1, kBlockThreads, 1, 1, 0, stream_.handle(),
              const_cast<void**>(arguments.begin()), nullptr);
-  stream_.gather({output_, output_size, {}}, mailbox_.address());
+  if (output != mailbox_.address())
+    GPUDIFF_CU(cuMemcpyAsync, mailbox_.address(), output, output_size, stream_.handle());
+  GPUDIFF_CU(cuStreamSynchronize, stream_.handle());
   return mailbox_.data();
 }
 
@@ -73,11 +86,12 @@ std::vector<std::byte> Gpu::fold(const std::string& name, const Walk& walk, cons
   const Kernel& chosen = kernel(name);
   const uint64_t blocks = std::min(walk.patches, chosen.resident_blocks);
   const size_t states_offset = divide_up<size_t>(scratch.size(), 256) * 256;
-  const uint64_t states = output_ + states_offset;
+  const uint64_t place = scratch_.address();
+  const uint64_t states = place + states_offset;
   if (!scratch.empty())
-    GPUDIFF_CU(cuMemsetD8Async, output_, 0, std::min(states_offset, kHalf), stream_.handle());
+    GPUDIFF_CU(cuMemsetD8Async, place, 0, std::min(states_offset, kHalf), stream_.handle());
   const std::byte* output =
-      launch(chosen, blocks, {&walk, fold, &states, &output_}, states_offset + blocks * state_size);
+      launch(chosen, blocks, {&walk, fold, &states, &place}, place, states_offset + blocks * state_size);
   std::copy_n(output, scratch.size(), scratch.begin());
   return vector_of<std::byte>(output + states_offset, blocks * state_size);
 }
@@ -87,9 +101,10 @@ std::vector<uint32_t> Gpu::mark(const Walk& walk, const Rule& rule, int segment_
   const std::scoped_lock lock(mutex_);
   const cuda::Current current(context());
   const uint64_t bits = segments.size() << segment_shift;
-  send(segments);
+  const uint64_t output = place_for(bits / 8);
+  const uint64_t input = send(segments, scratch_.address());
   return vector_of<uint32_t>(launch(kernel("mark"), bits / kBlockThreads,
-                                    {&walk, &rule, &segment_shift, &input_, &output_}, bits / 8),
+                                    {&walk, &rule, &segment_shift, &input, &output}, output, bits / 8),
                              bits / 32);
 }
 
@@ -97,9 +112,10 @@ std::vector<ElementPair> Gpu::fetch(const Walk& walk, std::span<const uint64_t> 
   const std::scoped_lock lock(mutex_);
   const cuda::Current current(context());
   const uint64_t count = flats.size();
-  send(flats);
+  const uint64_t output = place_for(count * sizeof(ElementPair));
+  const uint64_t input = send(flats, output);
   return vector_of<ElementPair>(launch(kernel("fetch"), divide_up<uint64_t>(count, kBlockThreads),
-                                       {&walk, &count, &input_, &output_}, count * sizeof(ElementPair)),
+                                       {&walk, &count, &input, &output}, output, count * sizeof(ElementPair)),
                                 count);
 }
 

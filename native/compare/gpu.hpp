@@ -39,18 +39,19 @@ class Gpu {
     uint64_t resident_blocks;
   };
   const Kernel& kernel(const std::string& name);
-  void send(std::span<const uint64_t> input);
+  // Where a request's data goes. Little of it crosses the bus sooner than a copy can be started.
+  uint64_t place_for(size_t size) const;
+  uint64_t send(std::span<const uint64_t> input, uint64_t place);
   // Waits for the kernel, and gives the start of its output on the host.
   const std::byte* launch(const Kernel& kernel, uint64_t blocks, std::initializer_list<const void*> arguments,
-                          size_t output_size);
+                          uint64_t output, size_t output_size);
 
   std::mutex mutex_;
   cuda::Stream stream_;
   cuda::Module module_;
   cuda::DeviceBuffer scratch_;
   Window mailbox_;  // The host's copy of the scratch.
-  uint64_t output_;
-  uint64_t input_;
+  bool reaches_mailbox_ = false;
   std::map<std::string, Kernel> kernels_;
 };
 

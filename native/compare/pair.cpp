@@ -29,14 +29,14 @@ std::vector<std::byte> Tile::fold_on_gpu(const std::string& name, bool screened,
   return gpu_->fold(name + "_" + screen.name, walk, fold, state_size, scratch);
 }
 
-Tile::Verdicts Tile::tally(const Rule& rule) const {
+Tile::Verdicts Tile::tally(const Rule& rule, uint64_t most_dirty) const {
   std::vector<std::byte> flags(((count() - 1) >> segment_shift()) + 1);
   Verdicts verdicts{fold(TallyFold{rule, first(), segment_shift()}, flags), {}};
-  if (verdicts.tally.mismatches == 0) return verdicts;
-  const std::byte* end = flags.data() + flags.size();
-  for (const std::byte* at = flags.data(); (at = static_cast<const std::byte*>(memchr(at, 1, end - at)));
-       ++at) {
-    verdicts.dirty.push_back(at - flags.data());
+  most_dirty = std::min({most_dirty, verdicts.tally.mismatches, flags.size()});
+  verdicts.dirty.reserve(most_dirty);
+  for (size_t at = 0; at < flags.size() && verdicts.dirty.size() < most_dirty; ++at) {
+    while (at + 8 < flags.size() && load_as<uint64_t>(&flags[at]) == 0) at += 8;
+    if (flags[at] != std::byte{0}) verdicts.dirty.push_back(at);
   }
   return verdicts;
 }

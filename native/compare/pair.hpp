@@ -51,7 +51,8 @@ class Tile {
     Tally tally;
     std::vector<uint64_t> dirty;  // The segments that hold a mismatch, ascending.
   };
-  Verdicts tally(const Rule& rule) const;
+  // Lists only the first `most_dirty` segments.
+  Verdicts tally(const Rule& rule, uint64_t most_dirty = UINT64_MAX) const;
   // The lowest `most` mismatches in these segments, ascending.
   std::vector<uint64_t> mismatches(const Rule& rule, std::span<const uint64_t> segments, uint64_t most) const;
   // Up to `most` mismatches from all over these segments, ascending, with the lowest and the highest.

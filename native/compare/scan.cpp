@@ -55,7 +55,7 @@ Scan scan(Pair& pair, const Rule& rule, uint64_t keep, bool surveys, const Misma
   Scan result;
   Survey survey;
   pair.for_each_tile([&](const Tile& tile) {
-    const Tile::Verdicts verdicts = tile.tally(rule);
+    const Tile::Verdicts verdicts = tile.tally(rule, surveys || sink ? UINT64_MAX : keep);
     TallyFold::merge(result.tally, verdicts.tally);
     if (verdicts.tally.mismatches == 0) return;
     std::vector<uint64_t> wanted = tile.mismatches(rule, verdicts.dirty, keep - result.first.size());

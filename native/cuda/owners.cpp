@@ -171,7 +171,7 @@ Mapping::~Mapping() {
 Pinning::Pinning(ContextPtr context, void* memory, size_t size)
     : Owner(Resource::pinning), context_(std::move(context)), memory_(memory) {
   const Current current(context_);
-  GPUDIFF_CU(cuMemHostRegister, memory, size, CU_MEMHOSTREGISTER_PORTABLE);
+  GPUDIFF_CU(cuMemHostRegister, memory, size, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
 Pinning::~Pinning() {

@@ -86,7 +86,7 @@ std::vector<Sample> read_all(Pair view) {
 
 uint64_t count_mismatches(Pair view, const Rule& rule) {
   uint64_t count = 0;
-  view.for_each_tile([&](const Tile& tile) { count += tile.tally(rule).tally.mismatches; });
+  view.for_each_tile([&](const Tile& tile) { count += tile.tally(rule, 0).tally.mismatches; });
   return count;
 }
 

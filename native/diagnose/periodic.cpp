@@ -97,7 +97,7 @@ Marks marks_along(const Evidence& evidence, Box line, size_t axis) {
   line[axis] = {0, std::min(evidence.shape[axis], kLine)};
   Marks marks;
   evidence.view(line).for_each_tile([&](const Tile& tile) {
-    const Marks found = tile.mismatches(evidence.rule, tile.tally(evidence.rule).dirty, kLine);
+    const Marks found = tile.mismatches(evidence.rule, tile.tally(evidence.rule, kLine).dirty, kLine);
     marks.insert(marks.end(), found.begin(), found.end());
   });
   return marks;

@@ -33,6 +33,7 @@ class Window {
 
   // Best effort: copies work without it, only slower.
   void pin(const cuda::ContextPtr& context);
+  bool is_pinned() const { return pinning_.has_value(); }
   // Marks a window that a late peer may still write to. It is never lent again.
   void spoil() { spoiled_ = true; }
   bool spoiled() const { return spoiled_; }

@@ -56,7 +56,8 @@ Operand read_operand(const Json& description) {
   for (const Json& field : description.value("fields", Json::array())) {
     operand.fields.push_back({field.at(0), parse_dtype(field.at(1)), field.at(2)});
     const Field& added = operand.fields.back();
-    if (added.offset < 0 || added.offset > operand.struct_size - size_of(added.dtype)) {
+    if (added.offset < 0 || operand.struct_size < 0 ||
+        added.offset > operand.struct_size - size_of(added.dtype)) {
       throw Error("the field " + printable(added.name) + " of " + operand.label +
                   " lies outside its struct.");
     }

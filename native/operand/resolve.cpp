@@ -29,6 +29,7 @@ class Draft {
 
   const std::string& label() const { return it_.label; }
   bool has_type() const { return it_.dtype || !it_.fields.empty(); }
+  bool is_number() const { return it_.number.has_value(); }
   bool has_shape() const { return it_.shape.has_value(); }
   Shape full_shape() const { return joined(outer(), tail()); }
   std::string summary() const {
@@ -44,17 +45,19 @@ class Draft {
           label() +
           " has no element type. Cast it, as in (float *) p, or give --dtype (--ref-dtype for EXPECTED).");
     }
-    it_.dtype = typed == all.end() ? DType::float64 : typed->it_.dtype;
+    const bool are_whole = std::ranges::all_of(
+        all, [](const Draft& it) { return it.is_number() && it.it_.number->kind == Kind::integer; });
+    it_.dtype = typed != all.end() ? typed->it_.dtype : are_whole ? DType::int64 : DType::float64;
   }
 
   void apply_extent() {
     if (it_.extent) {
       count_of(*it_.extent);
-      if (it_.strides && it_.strides->size() != it_.extent->size()) {
-        it_.strides = steps_for(*it_.extent, "the extent " + shape_text(*it_.extent));
-      } else if (it_.strides && is_dense()) {
-        it_.strides.reset();
+      if (!it_.as_strides && outer().size() > 1 && !is_dense()) {
+        if (*it_.extent == outer() || *it_.extent == Shape{static_cast<int64_t>(count_of(outer()))}) return;
       }
+      it_.strides =
+          it_.as_strides ? std::nullopt : steps_for(*it_.extent, "the extent " + shape_text(*it_.extent));
       it_.shape = it_.extent;
     } else if (it_.as_strides && it_.shape && outer().size() == 1 &&
                it_.as_strides->size() > full_shape().size()) {
@@ -244,12 +247,22 @@ void fill_missing_shapes(std::vector<Draft>& drafts, const std::optional<Shape>&
     for (Draft& draft : drafts) draft.take_allocation(warnings);
   }
   const auto shaped = std::ranges::find_if(drafts, &Draft::has_shape);
+  if (!shape && std::ranges::all_of(drafts, &Draft::is_number)) {
+    for (Draft& draft : drafts) draft.take_shape({}, false);
+    return;
+  }
   if (!shape && shaped == drafts.end()) {
     throw Error("the extent of " + drafts[0].label() +
                 " is not known. Give a count or a shape, as in p@n or p@(ROWS, COLUMNS).");
   }
   for (Draft& draft : drafts) {
-    if (!draft.has_shape()) draft.take_shape(shape ? *shape : shaped->full_shape(), shape.has_value());
+    if (draft.has_shape()) continue;
+    if (!shape && shaped->full_shape().empty() && !draft.is_number()) {
+      throw Error(shaped->label() + " is a single value, and the extent of " + draft.label() +
+                  " is not known. Write " + draft.label() +
+                  "@1 for one element; to compare all with a variable x, write (x+0).");
+    }
+    draft.take_shape(shape ? *shape : shaped->full_shape(), shape.has_value());
   }
 }
 
@@ -294,6 +307,12 @@ std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optio
   for (Draft& draft : drafts) {
     draft.become(common);
     sides.push_back(draft.finish());
+    const std::vector<std::string>& names = sides.back().field_names;
+    if (names != sides[0].field_names && std::ranges::is_permutation(names, sides[0].field_names)) {
+      throw Error("the same fields are in different orders: " + printable(join(sides[0].field_names, ", ")) +
+                  " in " + drafts[0].label() + "; " + printable(join(names, ", ")) + " in " + draft.label() +
+                  ". Fields are paired by position, so reorder one side.");
+    }
   }
   return sides;
 }

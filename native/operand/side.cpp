@@ -1,12 +1,22 @@
 #include "operand/side.hpp"
 
+#include "base/text.hpp"
 #include "memory/local.hpp"
 
 namespace gpudiff {
 namespace {
 
 Array number_array(const Number& number, DType like, const Shape& shape) {
-  if (!is_integer(like)) return constant_array(like, round_to(like, number), shape);
+  if (!is_integer(like)) {
+    const Element rounded = round_to(like, number);
+    // It would match the very overflow that the user may be looking for.
+    if (const Number held = load(like, rounded.bytes);
+        held.is_finite() != number.is_finite() || held.is_nan() != number.is_nan()) {
+      throw Error(name_of(like) + " cannot hold " + short_number(number.re) +
+                  ". Give a number in its range.");
+    }
+    return constant_array(like, rounded, shape);
+  }
   if (number.kind != Kind::integer)
     return constant_array(DType::float64, round_to(DType::float64, number), shape);
   // Little-endian, so the same bytes serve every width that holds the value.

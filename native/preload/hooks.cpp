@@ -223,10 +223,17 @@ void replace_entry_point(const char* name, void** function, int version, cuuint6
   if (is_known) *function = chosen->replacement();
 }
 
+bool is_ours(const void* function) {
+  Dl_info theirs{};
+  Dl_info ours{};
+  return dladdr(function, &theirs) && dladdr(kHooks, &ours) && theirs.dli_fbase == ours.dli_fbase;
+}
+
 void* dlsym_of_hooked(void* library, const char* symbol) {
   void* drivers = in_driver(symbol);
+  void* found = next_dlsym()(library, symbol);
   // Without a driver, our own export must not pass for one.
-  void* found = next_dlsym()(library == RTLD_DEFAULT && !drivers ? RTLD_NEXT : library, symbol);
+  if (found && !drivers && is_ours(found)) found = next_dlsym()(RTLD_NEXT, symbol);
   return found && found == drivers ? hook_with_symbol(symbol)->replacement() : found;
 }
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from gpudiff import _core, jobs
+from gpudiff import _core, arrays, jobs
 from gpudiff.errors import Error
 from gpudiff.report import Report
 from gpudiff.sources import Spec
@@ -21,9 +21,9 @@ def compare(
     ulp: int | None = None,
     exact: bool = False,
     nan_differs: bool = False,
-    dtype: str | None = None,
-    ref_dtype: str | None = None,
-    shape: Sequence[int] | None = None,
+    dtype: object = None,
+    ref_dtype: object = None,
+    shape: int | Sequence[int] | None = None,
     slice: str | None = None,
     show: int = 10,
     findings: bool = True,
@@ -38,15 +38,17 @@ def compare(
     """Compares two arrays where they are, and gives the report that `gpu-compare` would.
 
     A side is an array of any library, a number, a path, or an operand such as "ref:c" or "w.npz:bias".
-    The keywords are the options of `gpu-compare`.
+    The keywords are the options of `gpu-compare`; for strides and order, pass a view.
     """
+    if slice is not None and not isinstance(slice, str):
+        raise Error('slice is text, as in slice="0:4,992:".')
     options = {
         "rtol": _tolerance("rtol", rtol),
         "atol": _tolerance("atol", atol),
         "ulp": None if ulp is None else _count("ulp", ulp),
         "exact": bool(exact),
         "nan_differs": bool(nan_differs),
-        "shape": None if shape is None else [operator.index(extent) for extent in shape],
+        "shape": None if shape is None else arrays.extents_of(shape),
         "slice": slice,
         "show": _count("show", show),
         "save": None if save is None else os.fspath(save),
@@ -58,9 +60,12 @@ def compare(
         "no_sync": not sync,
         "timeout": timeout,
     }
+    # Against an array a NumPy scalar is a number; against another scalar its dtype chooses the rule.
+    are_scalars = all(isinstance(side, numbers.Number) for side in (actual, expected))
     operands = [
-        _spec(actual, "actual") | {"as_dtype": dtype},
-        _spec(expected, "expected") | {"as_dtype": ref_dtype},
+        _spec(side, label, are_scalars)
+        | {"as_dtype": None if read_as is None else arrays.dtype_name(read_as)}
+        for side, label, read_as in ((actual, "actual", dtype), (expected, "expected", ref_dtype))
     ]
     if truth is not None:
         operands.append(_spec(truth, "truth"))
@@ -91,12 +96,12 @@ def _count(name: str, value: int) -> int:
     return operator.index(value)
 
 
-def _spec(value: object, label: str) -> Spec:
+def _spec(value: object, label: str, keeps_dtype: bool = False) -> Spec:
     if isinstance(value, str | os.PathLike):
         from gpudiff.shell_operands import shell_operand
 
         return shell_operand(os.fspath(value))
-    if isinstance(value, numbers.Real):
+    if isinstance(value, numbers.Real) and not (keeps_dtype and hasattr(value, "dtype")):
         text = str(int(value)) if isinstance(value, numbers.Integral) else repr(float(value))
         return {"kind": "number", "label": text, "number": text}
     return {"kind": "array", "label": label, "value": value}

@@ -46,6 +46,22 @@ def describe(value: Any) -> Described:
     return _from_cuda_interface(value) if has_interface else _from_numpy(value)
 
 
+def dtype_name(dtype: object) -> str:
+    """Of a spelling, or of any library's dtype."""
+    return _core.dtype_name(str(getattr(dtype, "__name__", dtype)).removeprefix("torch."))
+
+
+def extents_of(shape: int | Sequence[int]) -> list[int]:
+    return [operator.index(extent) for extent in (shape if isinstance(shape, Sequence) else [shape])]
+
+
+def check_shareable(value: Any) -> None:
+    """describe() has to copy these, and a copy would go stale."""
+    is_swapped = not getattr(getattr(value, "dtype", None), "isnative", True)
+    if is_swapped or any(getattr(value, flag, bool)() for flag in ("is_conj", "is_neg")):
+        raise Error("a byte-swapped, conjugated or negated view cannot be shared live. Publish a plain copy.")
+
+
 def device_array(
     memory: object,
     dtype: object,
@@ -64,8 +80,8 @@ def device_array(
             f"{address:#x} is not CUDA memory of this process. If it came from handle.getPtr(), that is the "
             "address of the Python wrapper: pass int(handle)."
         )
-    name = _core.dtype_name(str(getattr(dtype, "__name__", dtype)).removeprefix("torch."))
-    extents = [operator.index(extent) for extent in (shape if isinstance(shape, Sequence) else [shape])]
+    name = dtype_name(dtype)
+    extents = extents_of(shape)
     steps = None if strides is None else [operator.index(step) * _core.dtype_size(name) for step in strides]
     return Described({"address": address, "dtype": name, "shape": extents, "strides": steps}, True, owner)
 
@@ -113,7 +129,7 @@ def _from_torch(tensor: Any, torch: Any) -> Described:
     tensor = tensor.detach().resolve_conj().resolve_neg()
     description = {
         "address": tensor.data_ptr(),
-        "dtype": _core.dtype_name(str(tensor.dtype).removeprefix("torch.")),
+        "dtype": dtype_name(tensor.dtype),
         "shape": list(tensor.shape),
         "strides": [stride * tensor.element_size() for stride in tensor.stride()],
     }

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import gpudiff
+from gpudiff.dtypes import to_numpy
 from gpudiff.reference import frameworks
 from support import tools
 from support.debugger import running
@@ -68,6 +69,34 @@ def test_what_is_no_array_is_refused(value, words):
         gpudiff.compare(np.zeros(2), value)
 
 
+def test_fields_in_another_order_are_refused():
+    with pytest.raises(gpudiff.Error, match="different orders"):
+        gpudiff.compare(np.zeros(1, [("x", "f4"), ("y", "f4")]), np.zeros(1, [("y", "f4"), ("x", "f4")]))
+
+
+def test_scalars():
+    assert gpudiff.compare(np.float32(0.1), 0.1, exact=True).match
+    assert gpudiff.compare(2**60, 2**60 + 1).mismatches == 1
+    assert gpudiff.compare(np.ones(3), np.float32(1), dtype=np.float64, shape=3).match
+
+
+@pytest.mark.parametrize(
+    ("dtype", "held", "number"),
+    [("float16", np.inf, 70000), ("float32", np.inf, 1e39), ("float8_e4m3fn", np.nan, np.inf)],
+)
+def test_a_number_out_of_range_does_not_match_an_overflow(dtype, held, number):
+    with pytest.raises(gpudiff.Error, match="cannot hold"):
+        gpudiff.compare(np.array([held]).astype(to_numpy(dtype)), number)
+
+
+def test_an_extent_never_reaches_into_the_gaps_of_a_view(tmp_path):
+    np.save(tmp_path / "f.npy", np.asfortranarray(np.arange(6).reshape(2, 3)))
+    assert all(gpudiff.compare(f"{tmp_path}/f.npy@{extent}", np.arange(6)).match for extent in ("6", "(2,3)"))
+    for extent in ("(3,2)", "(2,2)", "4"):
+        with pytest.raises(gpudiff.Error, match="not contiguous"):
+            gpudiff.compare(f"{tmp_path}/f.npy@{extent}", 0)
+
+
 def test_assert_close():
     gpudiff.assert_close(planted(), ramp(), atol=5)
     with pytest.raises(AssertionError, match="MISMATCH  3 of 1,024"):
@@ -112,6 +141,8 @@ print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split(
 def test_a_published_array_lives_until_it_is_replaced(monkeypatch):
     monkeypatch.setattr(gpudiff.reference.publishing, "_reference", None)
     monkeypatch.setenv("GPUDIFF_REFERENCE", "own")
+    with pytest.raises(gpudiff.Error, match="cannot be shared live"):
+        gpudiff.publish(a=ramp().astype(">f4"))
     values = ramp()
     alive = weakref.ref(values)
     gpudiff.publish(a=values)

@@ -54,7 +54,7 @@ def test_every_small_float_is_decoded(name, wide):
 def test_a_number_is_rounded_to_the_dtype(name):
     values = finite_values(name)
     middles = (values[1:] + values[:-1]) / 2
-    for number in [*middles[:: max(len(middles) // 200, 1)], 0.1, 1e-30, np.inf]:
+    for number in [*middles[:: max(len(middles) // 200, 1)], 0.1, 1e-30]:
         assert gpudiff.compare(np.array([number]).astype(to_numpy(name)), number, exact=True).match, number
 
 

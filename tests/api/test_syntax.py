@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from gpudiff_gdb.errors import Error
 from gpudiff_gdb.syntax import usages
 from gpudiff_gdb.syntax.operands import parse_operand
+from gpudiff_gdb.syntax.reads import inner_reads
 from gpudiff_gdb.syntax.words import split_words
 
 
@@ -37,6 +38,7 @@ def test_splitting(line, words):
         ("/a.npy@(ab,cd)", {"path": "/a.npy", "extent": [2, 2]}),
         ("file:/a.npz:k", {"path": "/a.npz", "key": "k", "by_magic": True}),
         ("snap:x.npy", {"kind": "snapshot"}),
+        ("010", {"kind": "expression"}),
         ("-0x10", {"number": "-16"}),
         ("1e-3f", {"number": "1e-3"}),
         ("-Inf", {"number": "-inf"}),
@@ -44,6 +46,21 @@ def test_splitting(line, words):
 )
 def test_operands(word, expected):
     assert parse_operand(word, len).items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("expression", "read", "unread"),
+    [
+        ("(v + row[i])", {"v", "row[i]", "i"}, set()),
+        ("d[n[0]]", {"n[0]"}, {"d[n[0]]"}),
+        ("(double)*(int *)p + 1", {"*(int *)p"}, set()),
+        ("s->a.b[2] * (q + 1)[3]", {"s->a", "s->a.b[2]", "(q + 1)[3]"}, {"a", "b"}),
+        ("(&d[4] + sizeof(d[0]) + (k & d[1]))", {"d", "d[1]"}, {"d[4]", "d[0]"}),
+        ("d[i++] + d[f(2)]", set(), {"d[i++]", "d[f(2)]"}),
+    ],
+)
+def test_what_an_expression_reads(expression, read, unread):
+    assert set(inner_reads(expression)) & (read | unread) == read
 
 
 def test_nesting_has_a_limit():

@@ -299,6 +299,7 @@ BAD_INPUT = {
     "heap --strides -1 0": "before the start",
     "p@10 good": "the sizes differ: p has 10 elements, (10,); good has 1,024 elements, (1024,)",
     "matrix p@(16,64)": "the shapes differ",
+    "p scale": "scale is a single value",
     "p p": "the extent of p is not known",
     "untyped@4 0": "no element type",
     "main good": "function",

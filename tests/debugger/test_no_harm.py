@@ -67,6 +67,16 @@ def test_inside_malloc(bystander, good, env):
     assert ("does not answer" in str(session.json(command)["warnings"])) == bool(env)
 
 
+@pytest.mark.parametrize("caught", ["syscall write", "fork"])
+def test_at_a_catchpoint_the_system_call_survives(bystander, good, caught):
+    command = f"gpu-compare d_plain {good} --json"
+    session = bystander(
+        "syscalls", ["break stop_here", "run", f"catch {caught}", "continue", command, "delete", "continue"]
+    )
+    assert_finds_planted(session.json(command))
+    assert "inside a system call" in str(session.json(command)["warnings"])
+
+
 def test_the_debugger_is_as_it_was(bystander, staged):
     state = [
         "thread",
@@ -86,6 +96,7 @@ def test_the_debugger_is_as_it_was(bystander, staged):
             "break malloc",
             "break ppoll",
             "disable 3",
+            "enable count 3 2",
             "catch syscall ppoll",
             "watch progress",
             "set backtrace limit 20",

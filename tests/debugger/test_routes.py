@@ -122,6 +122,11 @@ def test_bounds_and_freed_memory(at_stop):
         "d_freed@1 0 --no-sync": "has been freed",
         "d_freed_pool@1 0": "has been freed",
         "d_plain@d_plain[1] 0": "would read zeros",
+        "good (d_plain[1]*2)": "would read zeros",
+        "good -*d_plain": "would read zeros",
+        "(d_plain+(int)d_plain[2])@3 0": "would read zeros",
+        "(&d_plain[1])@1 1": "MATCH",
+        "d_plain[2] 2": "MATCH",
     }
     session = at_stop(
         [
@@ -169,7 +174,7 @@ def test_switching_the_helper_off(at_stop, good):
     commands = comparisons(good)
     session = at_stop([*commands, "gpu-status"], before=["set gpu-compare preload off"])
     assert "set gpu-compare preload on" in session.json(commands[0])["error"]
-    assert routes_of(session, commands[-1:]) == ["debugger"]
+    assert routes_of(session, commands[-1:], "pinned") == ["debugger"]
 
 
 def test_after_attach(gdb, double, good):

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 
 import pytest
 
@@ -102,7 +103,10 @@ def test_every_kind_of_memory_gives_the_same_report(any_debugger, stop, good):
             assert warning in str(report["warnings"]) if warning else not report["warnings"], kind
 
     for command in ("info threads", "cuda kernel block thread", "frame")[stop == "attach" :]:
-        before, after = session.all(command)
+        # The helper's threads and the driver's do run.
+        before, after = (
+            re.sub(r'.*"(gpudiff:|7171/|cuda).*|.*libcuda.*', "", text) for text in session.all(command)
+        )
         assert before == after
     assert len({output.partition("=")[2] for output in session.all("print ::spins")}) == 1
     if stop == "kernel":

@@ -1,5 +1,6 @@
 // Programs that a careless call from the debugger would disturb. The argument names one.
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -130,6 +131,14 @@ void inside_malloc() {
   free(large);
 }
 
+void system_calls() {
+  stop_here();
+  REQUIRE(write(1, "\n", 1) == 1);
+  const pid_t child = fork();
+  if (child == 0) _exit(0);
+  REQUIRE(child > 0 && waitpid(child, nullptr, 0) == child);
+}
+
 int main(int /*argc*/, char** argv) {
   start_cuda();
   d_plain = upload(allocate());
@@ -141,7 +150,8 @@ int main(int /*argc*/, char** argv) {
                                                    {"pending", pending_signal},
                                                    {"errno", error_number},
                                                    {"simultaneous", simultaneous_hits},
-                                                   {"malloc", inside_malloc}};
+                                                   {"malloc", inside_malloc},
+                                                   {"syscalls", system_calls}};
   cases.at(argv[1])();
   return finish();
 }

@@ -31,7 +31,7 @@ int main(int /*argc*/, char** argv, char** environment) {
     if (entry->a_type == AT_PAGESZ) printf("SEEN pages of %lu\n", entry->a_un.a_val);
   }
 #ifndef STATIC
-  printf("SEEN a driver: %d\n", dlsym(RTLD_DEFAULT, "cuInit") != nullptr);
+  printf("SEEN a driver: %d\n", dlsym(RTLD_DEFAULT, "cuInit") || dlsym(dlopen(nullptr, RTLD_NOW), "cuInit"));
   // From the program, the next dlsym is the first library's; from a wrapper it would be another.
   printf("SEEN next is default: %d\n", dlsym(RTLD_NEXT, "dlsym") == dlsym(RTLD_DEFAULT, "dlsym"));
 #endif

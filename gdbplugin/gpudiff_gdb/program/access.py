@@ -105,6 +105,17 @@ class Access:
         buffers = [(label, self._at_true_address(label, buffer, sync)) for label, buffer in buffers]
         of_cuda = [buffer.address for _, buffer in buffers if self._is_cudas(buffer)]
         described = self._describe(of_cuda, sync) if of_cuda else {}
+        table = process.table
+        is_untracked = (
+            not table.from_start
+            if table
+            else process.uses_cuda and not (process.was_preloaded and process.is_local)
+        )
+        if sync and is_untracked and not of_cuda and not process.is_core:
+            self.warnings.append(
+                "if this is pinned memory, GPU work may still be writing it: the helper has not followed "
+                "the program from its start."
+            )
         places = []
         for label, buffer in buffers:
             memory = self._memory(label, buffer, described)

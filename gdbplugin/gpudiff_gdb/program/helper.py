@@ -14,7 +14,7 @@ from ..bridge import Head
 from ..errors import Error, NoAnswer
 from ..scopes import Undo
 from ..terminal import Progress
-from . import events, threads
+from . import events, ptrace, threads
 from .parking import Parked
 from .process import Process
 from .table import MAPPING_NAME
@@ -46,6 +46,8 @@ def why_silent(process: Process) -> str | None:
         )
     if not gdb.parameter("may-call-functions"):
         return "may-call-functions is off."
+    if ptrace.is_inside_syscall(ptrace.registers(process.tid)):
+        return "the stop is inside a system call, which running the helper would cut short."
     if threads.owner(process.stop.thread) == "helper":
         return "the stop is in one of the helper's own threads."
     return None

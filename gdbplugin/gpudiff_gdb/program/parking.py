@@ -18,6 +18,7 @@ from ..scopes import Undo, keep_selection, run
 from . import cuda_gdb, events, ptrace, threads
 
 _SYS_PAUSE = 34
+_ENABLE_COUNT = re.compile(r"^(\d+) .* dis +y .*\n(?:\s.*\n)*?\s+disable \D*(\d+) hits", re.M)
 # The kernel kills a process that has one of these masked when it arises.
 _FAULTS = (signal.SIGSEGV, signal.SIGTRAP, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGSYS)
 _MASKED = (2**64 - 1) & ~sum(1 << (number - 1) for number in _FAULTS)
@@ -45,6 +46,9 @@ class Parked(Undo):
         return self
 
     def _quieten_debugger(self) -> None:
+        # Enabling forgets `enable count`, which only the listing shows.
+        for number, count in _ENABLE_COUNT.findall(run("info breakpoints")):
+            self.add(functools.partial(run, f"enable count {count} {number}"))
         for point in gdb.breakpoints():
             if point.enabled:
                 self.add(functools.partial(setattr, point, "enabled", True))

@@ -12,6 +12,7 @@ _libc.ptrace.restype = ctypes.c_long
 _GETREGS, _SETREGS, _GETSIGMASK, _SETSIGMASK = 12, 13, 0x420A, 0x420B
 _GETEVENTMSG = 0x4201
 NO_SYSCALL = 2**64 - 1
+_SYSCALL_LENGTH = 2
 _SPAWNING = (56, 57, 58, 435)  # clone, fork, vfork and clone3.
 
 
@@ -52,16 +53,22 @@ def registers(thread: int) -> Registers:
     return found
 
 
-def registers_to_resume_with(thread: int) -> Registers:
-    """A thread that has just made another stops before the call returns, with ENOSYS for a result.
+def is_inside_syscall(values: Registers) -> bool:
+    """Stopped by a catchpoint or a new thread, with ENOSYS standing in for the result."""
+    return bool(values.orig_rax != NO_SYSCALL and values.rax == 2**64 - errno.ENOSYS)
 
-    Given that back, libc would make the new thread a second time, on the same stack.
-    """
+
+def registers_to_resume_with(thread: int) -> Registers:
+    """Registers that are right whether or not the thread runs elsewhere first, which ends its system call."""
     found = registers(thread)
-    if found.orig_rax in _SPAWNING and found.rax == 2**64 - errno.ENOSYS:
+    if is_inside_syscall(found):
         child = ctypes.c_ulong()
         _call(_GETEVENTMSG, thread, 0, child)
-        found.rax = child.value or found.rax
+        # At a call's entry the message is 1 or 2.
+        if found.orig_rax in _SPAWNING and child.value > 2:
+            found.rax = child.value
+        else:
+            found.rax, found.rip, found.orig_rax = found.orig_rax, found.rip - _SYSCALL_LENGTH, NO_SYSCALL
     return found
 
 

@@ -92,6 +92,8 @@ def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) ->
 
 
 def _number(text: str) -> str | None:
+    if re.fullmatch(r"[-+]?0[0-9]+[ul]*", text, re.I):
+        return None  # Octal in C, so it is left to gdb.
     whole, real = _INTEGER.match(text), _REAL.match(text)
     if whole and len(text) < 100:
         return str(int(whole[1], 16 if "x" in whole[1].lower() else 10))

@@ -46,6 +46,7 @@ class Reference:
             self._functions[name] = value
             self._publisher.publish_function(name)
         else:
+            arrays.check_shareable(value)
             self._publish_array(name, value, once=False)
             self._functions.pop(name, None)
         self.names.add(name)
