@@ -40,3 +40,11 @@ endif()
 
 # An installation is a directory of Python packages, as site-packages is.
 install(DIRECTORY python/gpudiff gdbplugin/gpudiff_gdb DESTINATION . PATTERN __pycache__ EXCLUDE)
+
+# Without pip, nothing else makes the command, or says which Python the engine is to run in.
+if(NOT SKBUILD)
+  configure_file(cmake/gpudiff.in bin/gpudiff @ONLY)
+  file(CONFIGURE OUTPUT interpreter CONTENT "${Python_EXECUTABLE}\n")
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/bin/gpudiff DESTINATION bin)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/interpreter DESTINATION gpudiff)
+endif()

@@ -1,7 +1,11 @@
 # Compiles the kernels into one image that the driver loads. Nothing links to the CUDA runtime.
 
 # Machine code runs on later GPUs of the same major version, and PTX covers those still to come.
-set(GPUDIFF_ARCHITECTURES "75,80,90,100,120" CACHE STRING "GPU architectures to build machine code for")
+set(architectures "75,80,90,100,120")
+if(NOT "$ENV{GPUDIFF_ARCHITECTURES}" STREQUAL "")
+  set(architectures "$ENV{GPUDIFF_ARCHITECTURES}")
+endif()
+set(GPUDIFF_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures to build machine code for")
 
 function(add_kernel_image source image)
   execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE supported)

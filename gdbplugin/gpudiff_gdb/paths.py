@@ -16,6 +16,15 @@ def library(name: str) -> str:
     return os.path.join(_PLUGIN, "lib", f"libgpudiff_{name}.so")
 
 
+def _expected_python(name: str) -> str:
+    """That of the environment around us, or the one that `cmake --install` wrote down."""
+    record = os.path.join(_PACKAGE, "interpreter")
+    if os.path.exists(record) and not os.path.dirname(_PACKAGE).endswith("site-packages"):
+        with open(record, "rb") as file:
+            return os.fsdecode(file.read().rstrip(b"\n"))
+    return os.path.normpath(os.path.join(_PACKAGE, "..", "..", "..", "..", "bin", name))
+
+
 def own_python() -> str:
     """The interpreter that gpudiff was installed for. The debugger's own is no guide to it."""
     import shutil
@@ -28,12 +37,7 @@ def own_python() -> str:
             "install`."
         )
     name = f"python3.{built_for[1]}"
-    prefix = os.path.normpath(os.path.join(_PACKAGE, "..", "..", "..", ".."))
-    found = (
-        os.environ.get("GPUDIFF_PYTHON")
-        or shutil.which(name, path=os.path.join(prefix, "bin"))
-        or shutil.which(name)
-    )
+    found = os.environ.get("GPUDIFF_PYTHON") or shutil.which(_expected_python(name)) or shutil.which(name)
     if not found:
         raise Error(f"cannot find {name}, which gpudiff was installed for. Set GPUDIFF_PYTHON to its path.")
     return found

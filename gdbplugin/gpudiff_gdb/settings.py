@@ -2,54 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple
+from typing import Any
 
 import gdb
 
-from .syntax import usages
-
-
-def _tolerance(text: str) -> float | None:
-    return None if text in ("auto", "") else usages.tolerance(text)
-
-
-def _seconds(text: str) -> float:
-    seconds = 1e9 if text == "unlimited" else usages.tolerance(text)
-    if seconds == 0:
-        raise ValueError("seconds above 0, or unlimited")
-    return seconds
-
-
-class _Setting(NamedTuple):
-    name: str
-    what: str
-    details: str
-    default: str | bool
-    # gdb has no parameter type for fractions, so these are text that we read.
-    read: Callable[[str], object] | None = None
-
-
-_SETTINGS = (
-    _Setting("rtol", "the relative tolerance", "A number, or auto for the dtype's own.", "auto", _tolerance),
-    _Setting("atol", "the absolute tolerance", "A number, or auto for the dtype's own.", "auto", _tolerance),
-    _Setting("show", "how many mismatches are listed", "--show overrides it.", "10", usages.count),
-    _Setting("timeout", "the time limit of each wait", "In seconds, or unlimited.", "30", _seconds),
-    _Setting(
-        "sync", "whether commands wait for queued GPU work", "Off is --no-sync for every command.", True
-    ),
-    _Setting(
-        "preload",
-        "whether the helper is loaded into programs",
-        "Off leaves only cuda-gdb's slow reads of device memory.",
-        True,
-    ),
-)
+from .syntax.defaults import SETTINGS, Setting
+from .syntax.options import nearest
 
 _values: dict[str, Any] = {}
 
 
 class _Parameter(gdb.Parameter):
-    def __init__(self, setting: _Setting) -> None:
+    def __init__(self, setting: Setting) -> None:
         self.__doc__ = setting.details
         self.set_doc = f"Set {setting.what}."
         self.show_doc = f"Show {setting.what}."
@@ -83,16 +47,17 @@ class _Prefix(gdb.Command):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         if argument or self._verb == "set":
-            names = "|".join(setting.name for setting in _SETTINGS)
-            raise gdb.GdbError(f"Usage: {self._verb} gpu-compare {names}{' VALUE' * (self._verb == 'set')}")
-        for setting in _SETTINGS:
+            names = [setting.name for setting in SETTINGS]
+            usage = f"Usage: {self._verb} gpu-compare {'|'.join(names)}{' VALUE' * (self._verb == 'set')}"
+            raise gdb.GdbError(f"{usage}.{nearest(argument.partition(' ')[0], names)}")
+        for setting in SETTINGS:
             gdb.execute(f"show gpu-compare {setting.name}")
 
 
 def register() -> None:
     _Prefix("set")
     _Prefix("show")
-    for setting in _SETTINGS:
+    for setting in SETTINGS:
         _Parameter(setting)
 
 

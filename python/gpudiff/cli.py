@@ -10,6 +10,7 @@ from gpudiff import __version__, _core, cmake_dir, initfiles, jobs
 from gpudiff.errors import Error
 from gpudiff.shell_operands import literal, recording_folder, shell_operand, syntax_errors
 from gpudiff_gdb.syntax import requests, usages
+from gpudiff_gdb.syntax.options import nearest
 
 _OF_RECORDINGS = "Two folders are compared as recordings, hit by hit; --plot then shows how the error grows."
 
@@ -59,6 +60,12 @@ def _demo(words: list[str]) -> int:
     return demo.run()
 
 
+def _doctor(words: list[str]) -> int:
+    from gpudiff import doctor
+
+    return doctor.run()
+
+
 def _printing(lines: Callable[[], Sequence[object]]) -> Callable[[list[str]], int]:
     def run(words: list[str]) -> int:
         print(*lines(), sep="\n")
@@ -73,11 +80,12 @@ class _Command(NamedTuple):
     takes_words: bool = False
 
 
-_COMMANDS = {
+COMMANDS = {
     "install": _Command("load gpudiff from the init files of gdb and cuda-gdb", _printing(initfiles.install)),
     "uninstall": _Command("take it out of those files again", _printing(initfiles.uninstall)),
     "loader": _Command("print the path of the file to `source`", _printing(lambda: [initfiles.loader()])),
     "cmake-dir": _Command("print where find_package(gpudiff) should look", _printing(lambda: [cmake_dir()])),
+    "doctor": _Command("try each thing that gpudiff needs, and name the repairs", _doctor),
     "demo": _Command("run the bundled example to its report", _demo),
     "compare": _Command("compare two files, references or recordings", _compare, takes_words=True),
     "run": _Command("run a program under a file of checks, for CI", _run, takes_words=True),
@@ -91,10 +99,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gpudiff {__version__}")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, command in _COMMANDS.items():
+    for name, command in COMMANDS.items():
         choices.add_parser(name, help=command.summary, description=command.summary)
-    has_own_parser = bool(words) and words[0] in _COMMANDS and _COMMANDS[words[0]].takes_words
-    command = _COMMANDS[words[0] if has_own_parser else parser.parse_args(words).command]
+    if words and words[0] not in COMMANDS and not words[0].startswith("-"):
+        parser.error(f"unknown command {words[0]}.{nearest(words[0], COMMANDS)} `gpudiff --help` lists them.")
+    has_own_parser = bool(words) and words[0] in COMMANDS and COMMANDS[words[0]].takes_words
+    command = COMMANDS[words[0] if has_own_parser else parser.parse_args(words).command]
     try:
         return command.run(words[1:])
     except (Error, OSError, KeyboardInterrupt) as error:

@@ -7,7 +7,28 @@ from pathlib import Path
 from gpudiff import _core, debuggers, initfiles
 from gpudiff.errors import Error
 
-_EXAMPLE = Path(_core.__file__).with_name("example")
+EXAMPLE = Path(_core.__file__).with_name("example")
+
+
+def session() -> list[str]:
+    """The example's commands. The last is the comparison."""
+    return (EXAMPLE / "session.gdb").read_text().splitlines()
+
+
+def command_line(debugger: str, program: str, commands: list[str]) -> list[str]:
+    """To be run in EXAMPLE."""
+    quiet = [
+        f"source {initfiles.loader()}",
+        "set print thread-events off",
+        "set print inferior-events off",
+        "set confirm off",
+    ]
+    # The example's reference needs NumPy, which gpudiff's own environment has.
+    own_python = f' --python "{sys.executable}"'
+    commands = [line + own_python * line.startswith("gpu-reference") for line in commands]
+    words = [word for line in quiet for word in ("-iex", line)]
+    words += [word for line in commands for word in ("-ex", line)]
+    return [debugger, "-nx", "-batch", *words, program]
 
 
 def _program() -> str:
@@ -16,7 +37,7 @@ def _program() -> str:
     except Error as error:
         print(f"There is no GPU here, so the example runs in host memory: {error}.")
         return "matmul-host"
-    if not (_EXAMPLE / "matmul").exists():
+    if not (EXAMPLE / "matmul").exists():
         print("gpudiff was built without a CUDA compiler, so the example runs in host memory.")
         return "matmul-host"
     print(f"The example runs on the {gpus[0][1]}.")
@@ -28,19 +49,9 @@ def run() -> int:
     debugger, program = debuggers.best(), _program()
     name = Path(debugger).name
     print(f"\n$ {name} ./{program}", flush=True)
-    quiet = [f"source {initfiles.loader()}", "set print thread-events off", "set print inferior-events off"]
-    steps = []
-    for command in (_EXAMPLE / "session.gdb").read_text().splitlines():
-        steps += [f"echo ({name}) {command}\\n", command]
-    steps += ["quit $gpu_mismatches > 0 ? 0 : 2"]
-    words = [word for line in quiet for word in ("-iex", line)] + [
-        word for line in steps for word in ("-ex", line)
-    ]
-    # The example's reference needs NumPy, which gpudiff's own environment has.
-    words = [
-        f"{word} --python {sys.executable!r}" if word.startswith("gpu-reference") else word for word in words
-    ]
-    done = subprocess.run([debugger, "-nx", "-batch", *words, program], cwd=_EXAMPLE, check=False)
+    steps = [step for command in session() for step in (f"echo ({name}) {command}\\n", command)]
+    steps.append("quit $gpu_mismatches > 0 ? 0 : 2")
+    done = subprocess.run(command_line(debugger, program, steps), cwd=EXAMPLE, check=False)
     if done.returncode:
         raise Error("the demo did not reach its report. `gpudiff doctor` looks for the cause.")
     return 0

@@ -102,5 +102,6 @@ def uninstall() -> list[str]:
     return changed or ["gpudiff is in no init file"]
 
 
-def is_installed(path: Path) -> bool:
-    return path.is_file() and _line() in path.read_bytes()
+def has_line(path: Path) -> bool:
+    """Whether this or any other installation has added its line."""
+    return os.access(path, os.R_OK) and path.is_file() and _MARK in path.read_bytes()

@@ -4,32 +4,73 @@ It runs by path, perhaps under an interpreter that has no gpudiff or another one
 it lies in. So both ends always speak the same protocol.
 """
 
+from __future__ import annotations
+
 import importlib
 import importlib.util
 import os
 import signal
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from pathlib import Path
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGES = os.path.dirname(_HERE)
+_OLDEST_PYTHON = (3, 10)
 
 
 def _load_own_package(name: str) -> None:
-    spec = importlib.util.spec_from_file_location(
-        name, os.path.join(os.path.dirname(_HERE), name, "__init__.py")
-    )
+    spec = importlib.util.spec_from_file_location(name, os.path.join(_PACKAGES, name, "__init__.py"))
     assert spec and spec.loader
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
 
 
+def _own_folders() -> list[str]:
+    """Where gpudiff's environment has its packages: beside it, and where .pth files there point."""
+    lines = [line for file in Path(_PACKAGES).glob("*.pth") for line in file.read_text().splitlines()]
+    return [_PACKAGES, *filter(os.path.isabs, lines)]
+
+
+class _Lender:
+    """The last finder: gives gpudiff's own copy of a package that it needs and this environment lacks."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        lent = name in ("numpy", "ml_dtypes", "safetensors")
+        return PathFinder.find_spec(name, _own_folders()) if lent else None
+
+
+def _source() -> str:
+    """What pip installed this gpudiff from, unless that was a wheel, which suits only one Python."""
+    import json
+    import shlex
+
+    for path in Path(_PACKAGES).glob("gpudiff-*.dist-info/direct_url.json"):
+        origin = json.loads(path.read_bytes())
+        if "vcs_info" in origin:
+            return shlex.quote("{vcs}+{url}@{commit_id}".format(url=origin["url"], **origin["vcs_info"]))
+        if not origin["url"].endswith(".whl"):
+            return shlex.quote(origin["url"])
+    return "PATH/TO/GPUDIFF/SOURCE"
+
+
 def _load_gpudiff() -> None:
-    if any(name.startswith(f"_core.{sys.implementation.cache_tag}-") for name in os.listdir(_HERE)):
+    if os.path.exists(os.path.join(_HERE, "_core" + EXTENSION_SUFFIXES[0])):
+        sys.meta_path.append(_Lender)
         _load_own_package("gpudiff_gdb")
         _load_own_package("gpudiff")
     elif not importlib.util.find_spec("gpudiff"):
+        import shlex
+
+        repair = (
+            f"Install gpudiff there too: {shlex.quote(sys.executable)} -m pip install {_source()}"
+            if sys.version_info[:2] >= _OLDEST_PYTHON
+            else "A reference needs Python 3.10 or later: choose one with `gpu-reference --python PATH`."
+        )
         sys.exit(
             f"{sys.executable} is Python {sys.version.split()[0]}, and this gpudiff was built for another. "
-            f"Install gpudiff there too, from its source directory: {sys.executable} -m pip install ."
+            + repair
         )
 
 

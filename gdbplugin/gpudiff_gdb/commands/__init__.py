@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
 
 import gdb
 
@@ -44,14 +45,36 @@ class _Command(gdb.Command):
         self.__doc__ = usage.help()
         super().__init__(usage.name, gdb.COMMAND_DATA)
         self._usage, self._module = usage, module
+        self._held: list[str | None] | None = None
 
     def invoke(self, line: str, from_tty: bool) -> None:
         self.dont_repeat()
+        if self._held is not None:
+            self._held.append(self._attempt(line))
+            return
+        failure = self._attempt_keeping_output(line) if "gdb.dap" in sys.modules else self._attempt(line)
+        if failure:
+            raise gdb.GdbError(failure)
+
+    def _attempt_keeping_output(self, line: str) -> str | None:
+        """DAP drops what a failing command printed, so there it becomes a part of the error."""
+        self._held = held = []
+        try:
+            printed = gdb.execute(f"{self._usage.name} {line}", to_string=True) or ""
+        finally:
+            self._held = None
+        if held[0]:
+            return printed + held[0]
+        gdb.write(printed)
+        return None
+
+    def _attempt(self, line: str) -> str | None:
+        """Runs the command, and gives the message if it failed."""
         words = line.split()
         own_words = words[:1] if self._usage.passes_on else words[: [*words, "--"].index("--")]
         if "--help" in own_words or "-h" in own_words:
             gdb.write(self._usage.help() + "\n")
-            return
+            return None
         try:
             importlib.import_module(f".{self._module}", __name__).run(line)
         except (Exception, KeyboardInterrupt) as error:
@@ -61,7 +84,8 @@ class _Command(gdb.Command):
                 import json
 
                 gdb.write(json.dumps({"error": message}) + "\n")
-            raise gdb.GdbError(f"{self._usage.name}: {message}") from None
+            return f"{self._usage.name}: {message}"
+        return None
 
     def complete(self, text: str, word: str | None) -> list[str] | int:
         from .completion import complete

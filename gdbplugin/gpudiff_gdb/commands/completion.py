@@ -18,7 +18,8 @@ def complete(usage: Usage, text: str, word: str | None) -> list[str] | int:
     *before, last = re.split(r"[\s(,=]+", text)
     candidates = _candidates(usage, before[-1] if before else "", last)
     if candidates is None:
-        return gdb.COMPLETE_EXPRESSION
+        is_location = usage.operands.startswith("LOCATION") and not before
+        return gdb.COMPLETE_LOCATION if is_location else gdb.COMPLETE_EXPRESSION
     # gdb replaces only its own idea of the last word, which starts after a colon, a dot or a slash.
     kept = len(last) - len(word or "")
     return [candidate[max(kept, 0) :] for candidate in candidates if candidate.startswith(last)]
@@ -61,7 +62,9 @@ def _is_path(last: str) -> bool:
 
 def _paths(start: str) -> list[str]:
     expanded = os.path.expanduser(start)
-    return [
+    found = [
         start + path[len(expanded) :] + "/" * os.path.isdir(path)
         for path in glob.glob(glob.escape(expanded) + "*")
     ]
+    # gdb ends a lone candidate with a space, which would cut the path short at a folder.
+    return (_paths(found[0]) or found) if len(found) == 1 and found[0].endswith("/") else found

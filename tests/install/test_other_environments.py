@@ -1,0 +1,39 @@
+"""A reference under an interpreter that has no gpudiff."""
+
+import glob
+import os
+import subprocess
+import sys
+import venv
+
+import numpy as np
+import pytest
+
+from support.debugger import debug
+
+
+def other_python():
+    patterns = ("/usr/bin/python3.*[0-9]", os.path.expanduser("~/.pyenv/versions/3.1[0-9].*/bin/python3"))
+    is_other = f"import sys; sys.exit(not (3, 10) <= sys.version_info[:2] != {sys.version_info[:2]})"
+    for path in (path for pattern in patterns for path in glob.glob(pattern)):
+        if subprocess.run([path, "-c", is_other], capture_output=True).returncode == 0:
+            return path
+    return pytest.skip("needs a second version of Python")
+
+
+def test_an_empty_environment_of_the_same_version_borrows_what_it_lacks(gdb, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    script = tmp_path / "reference.py"
+    script.write_text("import sys\nprint(sys.prefix)\ndef twice(x):\n    return 2 * x\n")
+    np.save(tmp_path / "x.npy", [1.0, 2.0])
+    commands = [f"gpu-reference {script}", f"gpu-compare ref:twice({tmp_path}/x.npy) 4 --json"]
+    session = debug(gdb, None, commands, env={"VIRTUAL_ENV": str(tmp_path / "env")})
+    assert str(tmp_path / "env") in session[0]
+    assert session.json(1)["first"] == [{"index": [0], "actual": 2, "expected": 4}]
+
+
+def test_another_version_gets_the_command_that_installs_gpudiff_there(gdb, tmp_path):
+    subprocess.run([other_python(), "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    python, script = tmp_path / "env" / "bin" / "python", tmp_path / "reference.py"
+    script.touch()
+    assert f"{python} -m pip install " in debug(gdb, None, [f"gpu-reference --python {python} {script}"])[0]
