@@ -58,7 +58,8 @@ class _Command(gdb.Command):
 
     def _attempt_keeping_output(self, line: str) -> str | None:
         """DAP drops what a failing command printed, so there it becomes a part of the error."""
-        self._held = held = []
+        held: list[str | None] = []
+        self._held = held
         try:
             printed = gdb.execute(f"{self._usage.name} {line}", to_string=True) or ""
         finally:
