@@ -42,14 +42,20 @@ def commands() -> str:
 
 def settings() -> str:
     rows = [
-        (f"`{it.name}`", {True: "on", False: "off"}.get(it.default, it.default), f"Sets {it.what}. {it.details}")
+        (
+            f"`{it.name}`",
+            {True: "on", False: "off"}.get(it.default, it.default),
+            f"Sets {it.what}. {it.details}",
+        )
         for it in defaults.SETTINGS
     ]
     return table(["Name", "Default", "Meaning"], rows)
 
 
 def shell() -> str:
-    return table(["Command", "Does"], [(f"`gpudiff {name}`", it.summary) for name, it in cli.COMMANDS.items()])
+    return table(
+        ["Command", "Does"], [(f"`gpudiff {name}`", it.summary) for name, it in cli.COMMANDS.items()]
+    )
 
 
 def function(name: str) -> str:
