@@ -1,15 +1,22 @@
-"""A reference under an interpreter that has no gpudiff."""
+"""A reference under an interpreter that has no gpudiff, or behind a forwarded socket."""
 
+import contextlib
 import glob
 import os
+import select
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import venv
 
 import numpy as np
 import pytest
 
-from support.debugger import debug
+from support import tools
+from support.debugger import AT_STOP, debug, running
+from support.planted import assert_finds_planted
 
 
 def other_python():
@@ -37,3 +44,31 @@ def test_another_version_gets_the_command_that_installs_gpudiff_there(gdb, tmp_p
     python, script = tmp_path / "env" / "bin" / "python", tmp_path / "reference.py"
     script.touch()
     assert f"{python} -m pip install " in debug(gdb, None, [f"gpu-reference --python {python} {script}"])[0]
+
+
+class Relay(socketserver.BaseRequestHandler):
+    """What `ssh -L` does between two sockets."""
+
+    def handle(self):
+        with socket.socket(socket.AF_UNIX) as far, contextlib.suppress(ConnectionError):
+            far.connect(self.server.target)
+            other = {far: self.request, self.request: far}
+            while data := (source := select.select(list(other), [], [])[0][0]).recv(1 << 16):
+                other[source].sendall(data)
+
+
+def test_a_reference_behind_a_forwarded_socket(gdb, good, private_sockets):
+    near, far = f"{private_sockets}/near", f"{private_sockets}/far"
+    script = f"import gpudiff, numpy; gpudiff.serve(good=numpy.load({str(good)!r}), same=lambda x: x)"
+    checks = ["gpu-compare p ref:good --json", "gpu-compare ref:same(p@n) ref:good --json"]
+    with (
+        running(sys.executable, "-c", script, env={"GPUDIFF_REFERENCE": far}),
+        socketserver.ThreadingUnixStreamServer(near, Relay) as relay,
+    ):
+        relay.target = far
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        commands = [*AT_STOP, f"gpu-reference --connect {near}", *checks]
+        session = debug(gdb, tools.host_program("host.cpp"), commands)
+        relay.shutdown()
+    for check in checks:
+        assert_finds_planted(session.json(check))
