@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import signal
+import sys
 import time
 
 import gdb
@@ -26,6 +27,16 @@ def has_colour() -> bool:
         return bool(gdb.parameter("style enabled"))
     except RuntimeError:  # A debugger built without styles.
         return False
+
+
+def announce(text: str) -> None:
+    """Writes while the program runs. DAP discards gdb's output during a launch, but forwards descriptor 1."""
+    if "gdb.dap" in sys.modules:
+        with open(1, "w", encoding="utf-8", errors="replace", closefd=False) as console:
+            console.write(text)
+    else:
+        gdb.write(text)
+        gdb.flush()
 
 
 def _ctrl_c_went_to_program() -> bool:

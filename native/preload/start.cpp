@@ -44,7 +44,9 @@ bool is_debugged() {
 int helper_binding() {
   Dl_info found{};
   void* theirs = next_dlsym()(RTLD_DEFAULT, "zmq_ctx_new");
-  const bool is_private_copy = theirs && dladdr(theirs, &found) && !strstr(found.dli_fname, "/libzmq.so.5");
+  // The wheel's copy is in a program that links libgpudiff.so, and is the helper's own.
+  const bool is_private_copy = theirs && dladdr(theirs, &found) && !strstr(found.dli_fname, "/libzmq.so.5") &&
+                               !strstr(found.dli_fname, "/gpudiff.libs/");
   return RTLD_NOW | RTLD_LOCAL | (is_private_copy ? RTLD_DEEPBIND : 0);
 }
 

@@ -22,7 +22,7 @@ def test_a_watch_stops_like_a_breakpoint_and_reports_and_errors_arrive_whole(edi
 
     report, succeeded = editor.type(f"gpu-compare global {good}")
     assert succeeded and report.startswith("MISMATCH") and report.endswith(" ms\n")
-    assert isinstance(editor, Dap) or all(line in at_stop for line in report.splitlines()[:-1])
+    assert all(line in at_stop for line in report.splitlines()[:-1])
     assert_finds_planted(json.loads(editor.type(f"gpu-compare global {good} --json")[0]))
     assert editor.type("output $gpu_mismatches") == ("3", True)
 

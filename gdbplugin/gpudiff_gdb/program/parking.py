@@ -8,6 +8,7 @@ call, with signals masked, and put back afterwards.
 from __future__ import annotations
 
 import functools
+import os
 import re
 import signal
 
@@ -60,21 +61,23 @@ class Parked(Undo):
         self.set("print thread-events", False)
 
     def _park_threads(self) -> None:
-        everyone = [(thread, threads.owner(thread)) for thread in self._caller.inferior.threads()]
+        inferior, caller = self._caller.inferior, self._caller.ptid[1]
+        # From gdb 15 on, a newborn thread is not listed until its parent's event is handled: during our call.
+        owners = dict.fromkeys(map(int, os.listdir(f"/proc/{inferior.pid}/task")), "user")
+        owners.update((thread.ptid[1], threads.owner(thread)) for thread in inferior.threads())
         self._caller.switch()
         self.add(functools.partial(run, "maint flush register-cache"))
-        for thread, owner in everyone:
+        for tid, owner in owners.items():
             if owner == "helper":
                 continue
-            tid = thread.ptid[1]
             try:
                 mask, registers = ptrace.signal_mask(tid), ptrace.registers_to_resume_with(tid)
             except ProcessLookupError:
                 continue  # It has ended.
             # A handler would run the user's code. Ctrl-C reaches the caller alone, which gdb can unwind.
             self.add(functools.partial(ptrace.set_signal_mask, tid, mask))
-            ptrace.set_signal_mask(tid, (_MASKED & ~_CTRL_C) | mask if thread == self._caller else _MASKED)
-            if owner == "user" and thread != self._caller:
+            ptrace.set_signal_mask(tid, (_MASKED & ~_CTRL_C) | mask if tid == caller else _MASKED)
+            if owner == "user" and tid != caller:
                 self.add(functools.partial(ptrace.set_registers, tid, registers))
                 idle = ptrace.Registers.from_buffer_copy(registers)
                 # Or the kernel would back up to restart the system call that the stop interrupted.

@@ -10,6 +10,7 @@ import gdb
 from ..commands import explain
 from ..commands.compare import set_variables
 from ..errors import Error
+from ..terminal import announce
 from . import motion
 from .score import Score
 from .verdict import Check, Verdict
@@ -75,8 +76,7 @@ class Watch:
             title, *report = event["text"].splitlines()
             headlines = [line for line in report if line.startswith(("MISMATCH", "NOT FINITE"))]
             text = event["text"] if in_full else "\n".join([title, *headlines])
-        gdb.write(text + "\n")
-        gdb.flush()
+        announce(text + "\n")
 
 
 class _Breakpoint(gdb.Breakpoint):

@@ -7,6 +7,7 @@ from typing import Callable
 
 import gdb
 
+from ..terminal import announce
 from .breakpoint import Watch
 from .score import Score
 
@@ -30,7 +31,7 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
     ended = scores()
     for watch in watches:
         if watch.score in ended:
-            gdb.write((json.dumps(watch.score.json()) if watch.as_json else watch.score.text()) + "\n")
+            announce((json.dumps(watch.score.json()) if watch.as_json else watch.score.text()) + "\n")
         watch.end_run()
     watches[:] = [watch for watch in watches if watch.breakpoint.is_valid()]
     for listener in listeners:
