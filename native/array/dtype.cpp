@@ -40,7 +40,8 @@ DType parse_dtype(const std::string& spelling) {
     if (listed && spelling.find(',') == std::string::npos) return dtype;
     names.push_back(name_of(dtype));
   }
-  throw Error("unknown dtype '" + printable(spelling) + "'. Use one of: " + join(names, ", ") + ".");
+  throw Error("unknown dtype '" + printable(spelling) + "'." + suggestion(spelling, names) +
+              " Use one of: " + join(names, ", ") + ".");
 }
 
 }  // namespace gpudiff

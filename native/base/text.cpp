@@ -1,8 +1,11 @@
 #include "base/text.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -41,6 +44,28 @@ std::string join(const std::vector<int64_t>& numbers, const std::string& separat
 
 std::string counted(uint64_t count, const std::string& noun) {
   return with_commas(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string suggestion(const std::string& typed, const std::vector<std::string>& names) {
+  std::string best;
+  size_t fewest = typed.size() / 2 + 1;
+  for (const std::string& name : names) {
+    // Edit distance, a row at a time.
+    std::vector<size_t> row(typed.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (char letter : name) {
+      size_t diagonal = row[0]++;
+      for (size_t i = 1; i < row.size(); ++i) {
+        diagonal = std::exchange(row[i],
+                                 std::min({row[i] + 1, row[i - 1] + 1, diagonal + (typed[i - 1] != letter)}));
+      }
+    }
+    if (row.back() < fewest) {
+      fewest = row.back();
+      best = name;
+    }
+  }
+  return best.empty() ? "" : " Did you mean " + best + "?";
 }
 
 std::string printable(const std::string& text) {

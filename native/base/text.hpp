@@ -14,6 +14,8 @@ std::string join(const std::vector<std::string>& parts, const std::string& separ
 std::string join(const std::vector<int64_t>& numbers, const std::string& separator);
 // "1 element", "2,000 elements"
 std::string counted(uint64_t count, const std::string& noun);
+// " Did you mean NAME?", or nothing if none is close.
+std::string suggestion(const std::string& typed, const std::vector<std::string>& names);
 // Replaces control characters, so that a name cannot drive the terminal.
 std::string printable(const std::string& text);
 

@@ -137,8 +137,9 @@ struct CensusFold {
   GPUDIFF_SHARED uint64_t hash(const Number& number) const {
     if (number.is_nan()) return mix(1);
     const bool is_huge = number.kind == Kind::integer && !as_float32 && fabs(number.re) >= 0x1p53;
-    return mix(mix(bits_of(number.re)) +
-               (is_huge ? static_cast<uint64_t>(number.whole) : bits_of(number.im)));
+    const uint64_t hashed = mix(bits_of(number.re));
+    const uint64_t rest = is_huge ? static_cast<uint64_t>(number.whole) : bits_of(number.im);
+    return rest == 0 ? hashed : mix(hashed + rest);
   }
 };
 

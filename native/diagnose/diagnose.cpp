@@ -63,7 +63,15 @@ class Doctor {
     return best;
   }
 
+  // Fewer elements match than in the smallest slice, or in the longest period that is looked for.
+  bool is_wrong_everywhere() const {
+    int64_t longest = 4096;
+    for (int64_t extent : evidence_.shape) longest = std::max(longest, extent);
+    return evidence_.count - evidence_.mismatches < evidence_.count / longest;
+  }
+
   MaybeFinding locate() {
+    if (is_wrong_everywhere()) return std::nullopt;
     MaybeFinding region = attempt(find_region);
     const bool is_plain = region && boxes_in(*region) < 4;
     if (is_plain && explains_all(region)) return region;

@@ -31,10 +31,13 @@ class Shifter {
 
   std::optional<Shift> search(const std::vector<size_t>& axes, int64_t width) const {
     std::map<Index, int> votes;
+    // In a large array that is wrong nearly everywhere, a shift shows wherever one looks.
+    const bool is_everywhere = evidence_.count >= 1 << 20 && evidence_.mismatches >= evidence_.count / 8 * 7;
     for (const Sample& seed : evidence_.few(3)) {
       vote(seed.flat, axes, width, votes);
-      // Scattered mismatches get one look.
-      if (votes.empty() && evidence_.mismatches < evidence_.count / 16) break;
+      if (is_everywhere) std::erase_if(votes, [](const auto& entry) { return entry.second < 2; });
+      // Scattered mismatches get one look too.
+      if (votes.empty() && (is_everywhere || evidence_.mismatches < evidence_.count / 16)) break;
     }
     std::vector<std::pair<Index, int>> ranked(votes.begin(), votes.end());
     std::ranges::stable_sort(ranked, {}, [](const auto& entry) {

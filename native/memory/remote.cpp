@@ -37,7 +37,7 @@ RemoteMemory::RemoteMemory(const Layout& used, const Json& memory, std::shared_p
       lease_(std::move(lease)),
       routes_(memory.at("routes").get<std::deque<std::string>>()),
       detour_(memory.value("detour", "")),
-      slow_(memory.value("slow", false)),
+      on_device_(memory.value("kind", "host") != "host"),
       base_(memory.value("base", uint64_t{0})) {
   if (routes_.empty()) throw Error("there is no way to read this memory. `gpu-status` says what is missing.");
   const auto open = [&] {

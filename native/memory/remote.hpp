@@ -50,7 +50,7 @@ class RemoteMemory : public Memory {
   std::string route() const override { return routes_.front(); }
   std::string detour() const override { return detour_; }
   cuda::ContextPtr context() const override;
-  bool is_slow() const override { return slow_ && route() != "ipc"; }
+  bool is_slow() const override { return on_device_ && route() == "debugger"; }
 
  private:
   std::optional<uint64_t> mapped() const override;
@@ -64,7 +64,7 @@ class RemoteMemory : public Memory {
   std::shared_ptr<const Lease> lease_;
   std::deque<std::string> routes_;
   std::string detour_;
-  bool slow_;
+  bool on_device_;
   uint64_t base_;
   std::string slot_;
   cuda::ContextPtr context_;

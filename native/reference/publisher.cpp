@@ -117,8 +117,8 @@ Publisher::Entry Publisher::find(const std::string& name) {
     if (!entry.once && !checked_.contains(known)) names.push_back(printable(known));
   }
   for (const auto& [known, entry] : checked_) names.push_back(printable(known));
-  throw Error("the reference has nothing named '" + printable(name) +
-              "'. It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
+  throw Error("the reference has nothing named '" + printable(name) + "'." + suggestion(name, names) +
+              " It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
 }
 
 Json Publisher::look_up(const Json& request) {

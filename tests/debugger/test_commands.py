@@ -276,7 +276,7 @@ BAD_INPUT = {
     "heap good --rtol -1": "0 or more",
     "heap good --show many": "a whole number",
     "heap good --exact --atol 1": "only one of them",
-    "heap good --dtype flaot": "unknown dtype 'flaot'",
+    "heap good --dtype flaot32": "unknown dtype 'flaot32'. Did you mean float32?",
     "heap good --slice 2000:": "selects nothing",
     "heap good --slice 1,2": "more axes",
     "heap good --strides 1,2,3 --shape 32,32": "needs 2 strides",

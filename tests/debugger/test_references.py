@@ -89,6 +89,7 @@ def test_faults_of_the_script_and_its_functions(any_debugger, host, script, tmp_
     (tmp_path / "broken.py").write_text("def f():\n    raise KeyError('oops')\nf()\n")
     faults = {
         "gpu-compare heap ref:other": "It publishes: columns, dies",
+        "gpu-compare heap ref:colums": "Did you mean columns?",
         "gpu-compare heap ref:scaled": "is a function",
         "gpu-compare heap ref:out(1)": "not a function",
         "gpu-compare heap ref:scaled(heap)": "missing 1 required positional argument",

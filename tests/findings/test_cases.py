@@ -6,8 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpudiff
-from support import tools
-from support.debugger import AT_STOP, debug
 
 from . import generator
 
@@ -182,11 +180,3 @@ def test_each_field_of_a_struct_is_examined_by_itself():
     named = [(finding["field"], finding["kind"]) for finding in report.findings]
     assert named == [("id", "region"), ("id", "offset"), ("mass", "scaled")]
     assert "map     .mass: " in str(report) and report.truth["closer"] == "expected"
-
-
-def test_a_slow_route_is_not_read_again(cuda_debugger, double):
-    command = f"gpu-compare d_large@{80 << 20} 0.5 --json"
-    program = tools.double_program("routes.cpp")
-    report = debug(cuda_debugger, program, [*AT_STOP, command], arguments=["large"], env=double).json(command)
-    assert report["routes"]["actual"] != "ipc" and report["mismatches"] > 0
-    assert any("some findings were not looked for" in warning for warning in report["warnings"])

@@ -301,7 +301,7 @@ class Access:
             return self._by_debugger_alone(label, buffer)
         if row and row.kind == known["kind"] == "pool":
             known = {**known, "base": row.base, "size": row.size}
-        return {**known, "routes": self._usable(known["routes"]), "slow": self._process.is_gpu_visible}
+        return {**known, "routes": self._usable(known["routes"])}
 
     def _from_table(self, row: Row) -> Head:
         assert self._process.table
@@ -346,7 +346,7 @@ class Access:
             self.warnings.append(
                 f"the end of {label}'s allocation is not known, so its extent was not checked."
             )
-        return {"kind": "device", "routes": ["debugger"], "slow": True}
+        return {"kind": "device", "routes": ["debugger"]}
 
     def serve(self, request: Head, engine: bridge.Connection) -> Head | None:
         """Answers the engine's request for bytes. Gives its next message, if that has been taken too."""
