@@ -147,6 +147,22 @@ def test_endless_work_offers_no_sync(any_debugger, mode, good):
     session.assert_unharmed()
 
 
+def test_a_reused_address_shows_the_new_data(cuda_debugger, good):
+    both = [compare("plain", good), compare("plain", good, "--no-sync")]
+    session = debug(
+        cuda_debugger,
+        program(),
+        [*AT_HOST_STOP, "gpu-compare buffers.plain 0", "continue", *both, "continue"],
+        arguments=["reuse"],
+    )
+    if "REUSED 1" not in session.text:
+        pytest.skip("the driver gave another address")
+    assert session[2].startswith("MATCH")
+    for command in both:
+        assert_finds_planted(session.json(command))
+    session.assert_unharmed()
+
+
 def test_gpus_are_matched_whatever_the_debugger_may_see(cuda_debugger, good):
     commands = [
         "unset environment CUDA_VISIBLE_DEVICES",

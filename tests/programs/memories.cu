@@ -135,6 +135,18 @@ void stop_with_endless_work(bool is_kernel) {
   *flag = 1;
 }
 
+void stop_before_and_after_reuse() {
+  float* const before = buffers.plain;
+  CHECK(cudaMemset(before, 0, kBytes));
+  stop_here();
+  CHECK(cudaFree(before));
+  CHECK(cudaMalloc(&buffers.plain, kBytes));
+  printf("REUSED %d\n", buffers.plain == before);
+  CHECK(cudaMemcpy(buffers.plain, h_heap, kBytes, cudaMemcpyHostToDevice));
+  CHECK(cudaDeviceSynchronize());
+  stop_here();
+}
+
 void stop_in_capture() {
   cudaStream_t stream;
   cudaGraph_t graph;
@@ -165,6 +177,8 @@ int main(int, char** argv) {
   } else if (mode == "callback") {
     CHECK(cudaLaunchHostFunc(
         nullptr, [](void*) { stop_here(); }, nullptr));
+  } else if (mode == "reuse") {
+    stop_before_and_after_reuse();
   } else if (mode == "capture") {
     stop_in_capture();
   } else if (mode == "other_context") {

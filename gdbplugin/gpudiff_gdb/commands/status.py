@@ -11,7 +11,9 @@ import gdb
 from .. import engine, references, snapshots
 from ..errors import Error
 from ..program import cuda_gdb
-from ..program.access import Access
+from ..program.driver import Driver
+from ..program.placement import Placement
+from ..program.process import Process
 from ..syntax import usages
 from .output import show
 
@@ -31,11 +33,11 @@ def _debugger() -> Section:
 
 
 def _helper() -> Section:
-    access = Access()
-    fault = access.why_helper_is_silent()
+    driver = Driver(Process(), [], [])
+    fault = driver.why_silent()
     if fault:
         raise Error(fault)
-    resources = access.ask_helper({"op": "status"})["resources"]
+    resources = driver.ask({"op": "status"})["resources"]
     return {"text": f"running; {_held(resources)}", "resources": resources}
 
 
@@ -55,7 +57,8 @@ def _reference() -> Section:
 
 
 def _routes() -> Section:
-    routes = Access().routes()
+    process = Process()
+    routes = Placement(process, Driver(process, [], [])).routes()
     lines = [f"{route}: {fault or 'yes'}" for route, fault in routes.items()]
     return {"text": "\n".join(lines), "available": [route for route, fault in routes.items() if not fault]}
 

@@ -9,7 +9,7 @@ import gdb
 from .. import settings
 from ..errors import Error
 from . import cuda_gdb, events, maps
-from .table import MAPPING_NAME, Table
+from .table import MAPPING_NAME, Row, Table
 
 
 def _is_executing(thread: gdb.InferiorThread) -> bool:
@@ -49,6 +49,9 @@ class Process:
         table = Table(self.inferior, region.start) if region else None
         # A child of fork has its parent's.
         return table if table and table.pid == self.inferior.pid else None
+
+    def row_at(self, address: int) -> Row | None:
+        return self.table.row_at(address) if self.table else None
 
     @functools.cached_property
     def is_in_kernel(self) -> bool:
