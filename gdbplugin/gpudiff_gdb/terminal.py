@@ -14,7 +14,7 @@ import gdb
 
 @functools.lru_cache(maxsize=None)
 def is_interactive() -> bool:
-    """False in batch, under MI and DAP, and when redirected. gdb has no way to ask, but its arguments tell."""
+    """False in batch, under MI and DAP, and when redirected. Only gdb's own arguments tell."""
     with open("/proc/self/cmdline", errors="replace") as file:
         arguments = re.split(r"\0--?args\0", file.read())[0].replace("\0", " ")
     return os.isatty(1) and not re.search(r" --?(batch|i(nterpreter)?[= ](mi|dap))", arguments)

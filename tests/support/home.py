@@ -37,7 +37,7 @@ class Home:
         return self.run(sys.executable, "-m", "gpudiff", *words, status=status)
 
     def offer_only(self, **programs):
-        """Makes PATH hold these alone. Each is a path, or the text of a shell script; cuda_gdb is cuda-gdb."""
+        """Makes PATH hold these alone. Each is a path or a shell script's text; cuda_gdb is cuda-gdb."""
         folder = self.path / "bin"
         folder.mkdir(exist_ok=True)
         for name, program in programs.items():

@@ -1,4 +1,4 @@
-"""The program's address space. Device memory shows in it as pages without access, which gdb reads as zeros."""
+"""The program's address space. Device memory shows as pages without access, which gdb reads as zeros."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def of_remote(pid: int) -> Maps:
 
 
 def of_core() -> Maps:
-    """A core does not keep read permission, so only writable contents and mapped files count as host memory."""
+    """A core keeps no read permission, so only writable contents and mapped files count as host memory."""
     try:
         files = run("info proc mappings")
     except gdb.error:

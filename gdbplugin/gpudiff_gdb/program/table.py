@@ -1,4 +1,4 @@
-"""The table that our library keeps inside the program, read as plain memory. Mirrors native/preload/table.h."""
+"""Our library's table inside the program, read as plain memory. Mirrors native/preload/table.h."""
 
 from __future__ import annotations
 

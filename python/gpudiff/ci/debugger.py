@@ -66,7 +66,7 @@ def failure(message: str) -> dict[str, Any]:
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, str | None]:
-    """A launcher ends the other ranks when one fails. They still write their reports, and leave no process."""
+    """A launcher ends the other ranks when one fails. They still report, and leave no process."""
     received: list[str] = []
 
     def pass_on(number: int, _: FrameType | None) -> None:
