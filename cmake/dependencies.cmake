@@ -38,5 +38,7 @@ endif()
 # Only the driver's header is needed to talk to it, and NVIDIA also ships that on PyPI.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import nvidia.cuda_runtime as it; print(*it.__path__, sep=';')"
                 OUTPUT_VARIABLE header_package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-find_path(CUDA_INCLUDE cuda.h HINTS ${header_package} ${toolkit_bin}/.. PATH_SUFFIXES include NO_CACHE)
+# The nvcc on PATH may be a wrapper script, far from its toolkit.
+find_path(CUDA_INCLUDE cuda.h HINTS ${header_package} ${toolkit_bin}/.. ENV CUDA_HOME ENV CUDA_PATH
+          PATHS /usr/local/cuda PATH_SUFFIXES include NO_CACHE)
 require(CUDA_INCLUDE "cuda.h, from CUDA 12.3 or later" "pip install nvidia-cuda-runtime-cu12")
