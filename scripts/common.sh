@@ -9,6 +9,7 @@ as_root() {
 
 has() { command -v "$1" >/dev/null; }
 has_header() { has g++ && g++ -E -x c++ -include "$1" /dev/null >/dev/null 2>&1; }
+has_toolkit() { nvcc --version &>/dev/null || "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" --version &>/dev/null; }
 
 apt_install() {
   (($#)) || return 0
