@@ -10,8 +10,9 @@ from .bridge import Head
 from .buffer import Buffer
 from .errors import Error
 from .expressions import Expressions, is_type
+from .pairing import Pairing
 from .program.access import Access
-from .syntax.operands import Operand, parse_operand, walk
+from .syntax.operands import Operand, parse_operand, reference_names, walk
 from .syntax.options import Parsed, Usage
 from .syntax.words import split_words
 
@@ -31,6 +32,20 @@ class Job:
         return parse_operand(word, self._expressions.integer)
 
     def run(self, request: Head) -> Head:
+        pairing, names = Pairing.current, reference_names(request["operands"])
+        if not pairing:
+            return self._run(request, [])
+        try:
+            checks = [pairing.meet(name) for name in names]
+            result = self._run(request, sorted(set(filter(None, checks))))
+        except BaseException as fault:
+            pairing.note_fault(names, fault)
+            raise
+        if request["op"] == "compare":
+            pairing.note(names, result)
+        return result
+
+    def _run(self, request: Head, notes: list[str]) -> Head:
         options = request["options"] = settings.with_defaults(request["options"])
         warnings: list[str] = list(request.get("warnings", ()))
         in_program: list[tuple[Operand, Buffer]] = []
@@ -56,7 +71,9 @@ class Job:
             )
             for (operand, _), place in zip(in_program, places):
                 operand.update(place)
-            request.update(warnings=access.warnings + warnings, notes=access.notes, started=self._started)
+            request.update(
+                warnings=access.warnings + warnings, notes=access.notes + notes, started=self._started
+            )
             try:
                 result = engine.run(request, access.serve)
             finally:

@@ -129,7 +129,7 @@ void bind_jobs(py::module_& module) {
                   })
       .def_static("program",
                   [](const std::string& description, std::shared_ptr<Peer> plugin) {
-                    return program_operand(Json::parse(description), std::move(plugin));
+                    return offered_operand(Json::parse(description), std::move(plugin));
                   })
       .def_static(
           "reference",

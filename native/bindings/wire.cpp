@@ -76,6 +76,7 @@ void bind_lockstep(py::module_& module) {
   py::class_<Outcome>(module, "Outcome")
       .def(py::init<std::string, std::string, std::string, uint64_t>())
       .def_static("not_compared", lockstep::not_compared)
+      .def_static("skipped", lockstep::skipped)
       .def_readonly("name", &Outcome::name)
       .def_readonly("text", &Outcome::text)
       .def_readonly("report", &Outcome::report);
@@ -87,7 +88,12 @@ void bind_lockstep(py::module_& module) {
       .def("text", &Verdict::text)
       .def("json", &Verdict::json);
   module.def("on_mismatch", lockstep::on_mismatch);
-  module.def("meet_for_watch", lockstep::meet_for_watch, WithoutGil());
+  module.def(
+      "meet_for_watch",
+      [](const Peer& reference, const std::string& name, pid_t watched, std::optional<uint64_t> held) {
+        return to_text(lockstep::meet_for_watch(reference, name, watched, held));
+      },
+      WithoutGil());
   module.def("conclude_for_watch", lockstep::conclude_for_watch, WithoutGil());
 }
 

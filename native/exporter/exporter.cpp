@@ -12,7 +12,11 @@ namespace {
 
 constexpr uint64_t kMostStagedBytes = 2 * kPieceBytes;
 
-Json pointer_json(const cuda::Pointer& pointer, bool gpu_is_idle) {
+// Null if the address is not CUDA's.
+Json memory_at(uint64_t address, bool gpu_is_idle) {
+  const std::optional<cuda::Pointer> found = cuda::inspect(address);
+  if (!found) return nullptr;
+  const cuda::Pointer& pointer = *found;
   Json json = {{"kind", pointer.kind},
                {"base", pointer.allocation.begin},
                {"size", pointer.allocation.size()},
@@ -100,12 +104,12 @@ Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& requ
   Json reply = {{"gpu", gpu}, {"memories", Json::array()}};
   if (gpu == kTimedOut) return reply;
   cuda::relax_capture_mode();
-  for (uint64_t address : addresses) {
-    const std::optional<cuda::Pointer> pointer = cuda::inspect(address);
-    reply["memories"].push_back(pointer ? pointer_json(*pointer, gpu == "idle" || gpu == "waited") : Json());
-  }
+  for (uint64_t address : addresses)
+    reply["memories"].push_back(memory_at(address, gpu == "idle" || gpu == "waited"));
   return reply;
 }
+
+Json Exporter::describe_idle(uint64_t address) { return memory_at(address, true); }
 
 Json Exporter::stage(const Json& request) {
   const Gather source = wire::read_gather(request.at("gather"));

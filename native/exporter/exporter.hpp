@@ -23,6 +23,9 @@ class Exporter {
   Json describe(const std::vector<uint64_t>& addresses, const Json& request,
                 const std::function<std::vector<cuda::ContextPtr>()>& others = nullptr);
 
+  // The same of one address, for a caller that has waited itself. From any thread.
+  static Json describe_idle(uint64_t address);
+
   // Serves "stage", "unstage", "read" and "status".
   wire::Message serve(const wire::Message& request);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/progress.hpp"
+#include "base/spin.hpp"
 #include "base/text.hpp"
 
 namespace gpudiff::lockstep {
@@ -31,17 +32,13 @@ void Meeting::set_checking(bool checking) {
   attend();
 }
 
-bool Meeting::partner_takes_copies() {
-  const std::scoped_lock lock(mutex_);
-  return takes_copies_;
-}
-
 void Meeting::open(Json arrays, const std::string& place, bool lingers) {
   const std::scoped_lock lock(mutex_);
   for (const auto& item : arrays.items()) {
     if (checked_names_.size() < kMostNamesKept) checked_names_.insert(item.key());
   }
   phase_ = Phase::checking;
+  has_verdict_ = false;
   check_ = Check{++tickets_, std::move(arrays), place, lingers, {completed_ + 1, place, {}}};
   attend();
 }
@@ -65,7 +62,6 @@ void Meeting::wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say
       check_->done |= !check_->judged.empty() && partner_ && partner_->has_ended();
       if (check_->done) continue;
       partner_.reset();
-      takes_copies_ = false;
       completed_ = 0;
       throw;
     }
@@ -74,6 +70,7 @@ void Meeting::wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say
 }
 
 Verdict Meeting::await(const Say& say) {
+  spin_until(std::chrono::steady_clock::now() + kAwakeFor, [&] { return has_verdict_.load(); });
   std::unique_lock lock(mutex_);
   if (!check_) throw std::logic_error("no check is open");
   const auto close = [&] {
@@ -127,6 +124,9 @@ void Meeting::attend() {
   if (!partner_ && waiting_->process.has_ended()) return waiting_.reset();
 
   if (const std::optional<std::string>& name = waiting_->name) {
+    const bool is_held = waiting_->request.head.value("held", Json()) == check_->ticket;
+    if (is_held && (check_->judged.contains(*name) || !check_->arrays.contains(*name)))
+      return send({{"later", true}});
     if (check_->judged.contains(*name) || (!check_->judged.empty() && !check_->arrays.contains(*name))) {
       check_->done = true;
       return changed_.notify_one();
@@ -141,7 +141,6 @@ void Meeting::attend() {
     }
   }
   partner_ = waiting_->process;
-  takes_copies_ = waiting_->request.head.value("copies", false);
   send({{"ticket", check_->ticket},
         {"number", check_->verdict.number},
         {"place", check_->place},
@@ -151,19 +150,22 @@ void Meeting::attend() {
 
 void Meeting::judge(const Json& request) {
   const std::vector<Outcome> outcomes = read_outcomes(request.at("outcomes"));
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (!check_ || check_->done || request.at("ticket") != check_->ticket)
     throw Error("the reference left its check while it was being compared. Start both again.");
   Verdict& verdict = check_->verdict;
   verdict.places = request.at("place").get<std::string>() + " and " + check_->place;
-  if (const Verdict news{verdict.number, verdict.places, outcomes}; !news.passed())
+  // Such a reference prints into the watch's debugger, which has shown the report already.
+  const bool in_debugger = check_->lingers && request.value("watch", false);
+  if (const Verdict news{verdict.number, verdict.places, outcomes}; !news.passed() && !in_debugger)
     unsaid_.push_back(news.text());
   for (const Outcome& outcome : outcomes) {
     verdict.outcomes.push_back(outcome);
     if (check_->arrays.contains(outcome.name)) check_->judged.insert(outcome.name);
   }
-  const bool lingers = check_->lingers && !verdict.passed() && request.value("watch", false);
-  check_->done = check_->judged.size() == check_->arrays.size() && !lingers;
+  check_->done = check_->judged.size() == check_->arrays.size() && (verdict.passed() || !in_debugger);
+  lock.unlock();
+  has_verdict_ = true;
   changed_.notify_one();
 }
 

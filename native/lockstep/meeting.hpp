@@ -5,6 +5,7 @@
 // a watch asks for what only a later check can have.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -25,8 +26,7 @@ class Meeting {
 
   // For the thread that checks.
   void set_checking(bool checking);
-  bool partner_takes_copies();
-  // `arrays` has for each name its "dtype", and perhaps a "copy" or a "fault". If it `lingers`, a check that
+  // `arrays` has for each name its description, or a "fault". If it `lingers`, a check that
   // a watch has failed stays open until the next is wanted.
   void open(Json arrays, const std::string& place, bool lingers);
   // Says what fails as soon as it is known, and closes the check however it ends.
@@ -62,11 +62,11 @@ class Meeting {
   const Process self_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::atomic<bool> has_verdict_ = false;  // Of the open check. It can be read without the lock.
   Phase phase_ = Phase::before;
   std::optional<Check> check_;
   std::optional<Guest> waiting_;
   std::optional<Process> partner_;
-  bool takes_copies_ = false;
   uint64_t completed_ = 0;  // With this partner.
   uint64_t tickets_ = 0;
   std::set<std::string> checked_names_;

@@ -43,7 +43,7 @@ Json Partner::meet(Patience& patience) {
     peer_ = std::make_shared<Peer>(Peer{std::move(socket), "", kNoLimit});
   }
   try {
-    return peer_->ask({{"op", "meet"}, {"process", self_.json()}, {"copies", copies_.works()}}).head;
+    return peer_->ask({{"op", "meet"}, {"process", self_.json()}}).head;
   } catch (const PeerLost&) {
     // The wait may have ended because patience did, which then says so again.
     patience.endure(reference_);
@@ -56,16 +56,14 @@ Outcome Partner::judge(const Checked& ours, const Json& theirs, const CheckOptio
   if (theirs.contains("fault")) throw Error("in the reference, " + theirs["fault"].get<std::string>());
   Json description = ours.description;
   description["label"] = ours.name;
-  const std::string dtype = name_of(parse_dtype(description.at("dtype")));
-  if (!options.mixed_dtypes && theirs.at("dtype") != dtype && theirs.at("dtype") != "struct") {
-    throw Error("the dtypes differ: the program has " + dtype + ", the reference " +
-                printable(theirs.at("dtype")) + ". Convert one side, or set Options::mixed_dtypes.");
+  const DType dtype = parse_dtype(description.at("dtype"));
+  Operand expected = offered_operand(theirs, peer_);
+  expected.label = "ref:" + printable(ours.name);
+  if (!options.mixed_dtypes && expected.dtype && expected.dtype != dtype) {
+    throw Error("the dtypes differ: the program has " + std::string(name_of(dtype)) + ", the reference " +
+                name_of(*expected.dtype) + ". Convert one side, or set Options::mixed_dtypes.");
   }
-  const Operand actual = local_operand(description, ours.on_device, true);
-  std::optional<Operand> expected = theirs.contains("copy") ? copies_.open(theirs["copy"]) : std::nullopt;
-  if (!expected) expected = reference_operand(ours.name, Json::object(), peer_, true);
-  expected->label = "ref:" + printable(ours.name);
-  const Report report = compare(actual, *expected, options.compare);
+  const Report report = compare(local_operand(description, ours.on_device, true), expected, options.compare);
   return {ours.name, report_text(report, std::nullopt), report_json(report), report.mismatches};
 }
 
@@ -103,10 +101,11 @@ Verdict Partner::check(const std::vector<Checked>& arrays, const CheckOptions& o
   return verdict;
 }
 
-std::optional<uint64_t> meet_for_watch(const Peer& reference, const std::string& name, pid_t watched) {
-  Peer patient{reference.socket, reference.sender, kNoLimit};
-  return optional_at<uint64_t>(
-      patient.ask({{"op", "meet"}, {"process", Process(watched).json()}, {"name", name}}).head, "ticket");
+Json meet_for_watch(const Peer& reference, const std::string& name, pid_t watched,
+                    std::optional<uint64_t> held) {
+  Json request = {{"op", "meet"}, {"process", Process(watched).json()}, {"name", name}};
+  if (held) request["held"] = *held;
+  return Peer{reference.socket, reference.sender, kNoLimit}.ask(request).head;
 }
 
 void conclude_for_watch(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes) {

@@ -8,7 +8,6 @@
 
 #include "jobs/compare.hpp"
 #include "lockstep/checked.hpp"
-#include "lockstep/copies.hpp"
 #include "lockstep/patience.hpp"
 #include "lockstep/verdict.hpp"
 #include "memory/remote.hpp"
@@ -36,13 +35,14 @@ class Partner {
   Process self_;
   std::shared_ptr<Peer> peer_;
   std::optional<Process> reference_;
-  CopyReader copies_;
   uint64_t completed_ = 0;
 };
 
-// For a watch on the process `watched`: waits for the check that has the array `name`, and gives its ticket.
-// Empty, at once, if the reference only publishes that array.
-std::optional<uint64_t> meet_for_watch(const Peer& reference, const std::string& name, pid_t watched);
+// For a watch on the process `watched`: waits for the check that has the array `name`, and gives its
+// "ticket", "number" and "place". There are none if the reference only publishes that array. It gives "later"
+// if the watch must first conclude the check that it has `held` since an earlier call.
+Json meet_for_watch(const Peer& reference, const std::string& name, pid_t watched,
+                    std::optional<uint64_t> held);
 void conclude_for_watch(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes);
 
 }  // namespace gpudiff::lockstep

@@ -14,11 +14,13 @@ struct Outcome {
   std::string text;    // The report, or why there is none.
   std::string report;  // As JSON. Empty if the array could not be compared.
   uint64_t mismatches = 0;
+  bool skipped = false;  // At the user's wish, which is no failure.
 
-  bool passed() const { return !report.empty() && mismatches == 0; }
+  bool passed() const { return skipped || (!report.empty() && mismatches == 0); }
 };
 
 Outcome not_compared(const std::string& name, const std::string& why);
+Outcome skipped(const std::string& name);
 Json outcomes_json(const std::vector<Outcome>& outcomes);
 std::vector<Outcome> read_outcomes(const Json& json);
 

@@ -64,9 +64,9 @@ Operand file_operand(const Json& description, int fd, const std::string& route) 
   return operand;
 }
 
-Operand program_operand(const Json& description, std::shared_ptr<Peer> plugin) {
+Operand offered_operand(const Json& description, std::shared_ptr<Peer> owner) {
   return remote_operand(description,
-                        std::make_shared<const Lease>(std::move(plugin), description.at("lease"), false));
+                        std::make_shared<const Lease>(std::move(owner), description.at("lease"), false));
 }
 
 Operand reference_operand(const std::string& name, const Json& overrides,

@@ -15,8 +15,9 @@ Operand local_operand(const Json& description, bool on_device, bool wait);
 // Keeps a duplicate of `fd`.
 Operand file_operand(const Json& description, int fd, const std::string& route);
 
-// An array of the debugged program, which the plugin has described and will serve.
-Operand program_operand(const Json& description, std::shared_ptr<Peer> plugin);
+// An array that `owner` has described, and will serve and hold without being asked to: the plugin during a
+// command, or a reference during a check.
+Operand offered_operand(const Json& description, std::shared_ptr<Peer> owner);
 
 // An array that a reference publishes. `overrides` is what the user said of it.
 Operand reference_operand(const std::string& name, const Json& overrides,

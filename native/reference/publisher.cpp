@@ -49,31 +49,29 @@ void Publisher::withdraw(const std::string& name) {
   entries_.erase(name);
 }
 
-Json Publisher::offer(const lockstep::Checked& array, bool copied) {
+// The partner maps the array for this check alone: between checks it may be freed, which is undefined while
+// it is mapped. A copy into a buffer that stays mapped costs more, as the GPU then switches processes twice.
+Json Publisher::offer(const lockstep::Checked& array) {
   if (!array.fault.empty()) throw Error(array.fault);
   Json labelled = array.description;
   labelled["label"] = array.name;
-  const Operand operand = local_operand(labelled, array.on_device, true);
-  const Span span = own_span(operand);
-  Json offered = {{"dtype", operand.dtype ? name_of(*operand.dtype) : "struct"}};
-  if (copied && array.on_device) {
-    if (Json copy = copies_.add(array.description, span); !copy.is_null()) offered["copy"] = std::move(copy);
-  }
+  const Span span = own_span(local_operand(labelled, array.on_device, true));
+  const Entry entry{array.description, span, array.on_device, false, nullptr, true};
+  const Json memory = array.on_device && span.size() > 0 ? Exporter::describe_idle(span.begin) : Json();
+  const std::scoped_lock serving(serving_);
   const std::scoped_lock lock(mutex_);
-  checked_[array.name] = {array.description, span, array.on_device, false, nullptr, true};
-  return offered;
+  checked_[array.name] = entry;
+  return lend(array.name, entry, memory, true);
 }
 
 void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place,
                            bool lingers) {
   withdraw_check();
-  copies_.clear();
-  const bool copied = meeting_.partner_takes_copies();
   Json offers = Json::object();
   for (const lockstep::Checked& array : arrays) {
     try {
       if (offers.contains(array.name)) throw Error("it is named twice. Rename one.");
-      offers[array.name] = offer(array, copied);
+      offers[array.name] = offer(array);
     } catch (const Error& error) {
       offers[array.name] = {{"fault", error.what()}};
     }
@@ -83,6 +81,7 @@ void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const s
 
 void Publisher::withdraw_check() {
   const std::scoped_lock serving(serving_);
+  end_leases([](const Lease& lease) { return lease.offered; });
   for (auto& [key, lease] : leases_) lease.revoked |= lease.entry.checked;
   const std::scoped_lock lock(mutex_);
   checked_.clear();
@@ -126,29 +125,41 @@ Json Publisher::look_up(const Json& request) {
   const Entry entry = find(name);
   if (entry.description.is_null())
     throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
-  Json reply = entry.description;
-  reply["memory"] = {
-      {"kind", "host"}, {"base", entry.span.begin}, {"size", entry.span.size()}, {"routes", {"streamed"}}};
-  if (entry.on_device && entry.span.size() > 0) {
-    const Json described = exporter_.describe({entry.span.begin}, request);
-    if (described["gpu"] == "timed out") {
-      throw Error(
-          "the reference's GPU work has not finished. Try again, or use --no-sync to look at its memory as "
-          "it is.");
-    }
-    if (described["memories"][0].is_null())
-      throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
-    reply["memory"] = described["memories"][0];
+  if (!entry.on_device || entry.span.size() == 0) return lend(name, entry, nullptr, false);
+  const Json described = exporter_.describe({entry.span.begin}, request);
+  if (described["gpu"] == "timed out") {
+    throw Error(
+        "the reference's GPU work has not finished. Try again, or use --no-sync to look at its memory as it "
+        "is.");
   }
+  if (described["memories"][0].is_null())
+    throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
+  return lend(name, entry, described["memories"][0], false);
+}
+
+Json Publisher::lend(const std::string& name, const Entry& entry, const Json& device_memory, bool offered) {
   const std::string lease = std::to_string(++leases_made_) + "/";
-  leases_[lease] = {name, entry, Clock::now()};
-  reply["lease"] = lease;
-  return reply;
+  leases_[lease] = {name, entry, Clock::now(), offered};
+  Json lent = entry.description;
+  lent["lease"] = lease;
+  lent["memory"] = device_memory;
+  if (device_memory.is_null()) {
+    lent["memory"] = {
+        {"kind", "host"}, {"base", entry.span.begin}, {"size", entry.span.size()}, {"routes", {"streamed"}}};
+  }
+  return lent;
 }
 
 void Publisher::end_lease(const std::string& name) {
   exporter_.unstage(name);
   leases_.erase(name);
+}
+
+void Publisher::end_leases(const std::function<bool(const Lease&)>& is_over) {
+  for (auto next = leases_.begin(); next != leases_.end();) {
+    const auto lease = next++;
+    if (is_over(lease->second)) end_lease(std::string(lease->first));
+  }
 }
 
 std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
@@ -163,10 +174,7 @@ std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
   }
 
   const std::scoped_lock serving(serving_);
-  for (auto next = leases_.begin(); next != leases_.end();) {
-    const auto lease = next++;
-    if (Clock::now() - lease->second.used > kAbandonedAfter) end_lease(std::string(lease->first));
-  }
+  end_leases([](const Lease& it) { return !it.offered && Clock::now() - it.used > kAbandonedAfter; });
 
   if (op == "list") return reply_to(request, list());
   if (op == "lookup") return reply_to(request, look_up(request.head));

@@ -10,7 +10,6 @@
 
 #include "exporter/exporter.hpp"
 #include "lockstep/checked.hpp"
-#include "lockstep/copies.hpp"
 #include "lockstep/meeting.hpp"
 #include "wire/service.hpp"
 
@@ -57,23 +56,25 @@ class Publisher {
     std::string name;
     Entry entry;
     Clock::time_point used;
+    bool offered;  // It came with a check, and ends with it.
     bool revoked = false;
   };
 
   std::optional<wire::Message> handle(const wire::Message& request);
-  Json offer(const lockstep::Checked& array, bool copied);
+  Json offer(const lockstep::Checked& array);
   bool publishes(const std::string& name);
   Entry find(const std::string& name);
   Json list();
   Json look_up(const Json& request);
+  Json lend(const std::string& name, const Entry& entry, const Json& device_memory, bool offered);
   void revoke(const std::string& name);
   void end_lease(const std::string& name);
+  void end_leases(const std::function<bool(const Lease&)>& is_over);
 
   std::string path_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::map<std::string, Entry> checked_;  // These hide entries of the same name.
-  lockstep::CopyWriter copies_;
   lockstep::Meeting meeting_;
   // Held while a request about an array is served. It guards the rest, and is taken before mutex_.
   std::mutex serving_;

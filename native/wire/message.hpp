@@ -11,7 +11,7 @@
 
 namespace gpudiff::wire {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr size_t kMaxHeadBytes = 64 << 20;
 constexpr size_t kMaxPayloadBytes = 256 << 20;
 constexpr int kMaxDepth = 64;

@@ -8,12 +8,15 @@
 #include <zmq_addon.hpp>
 
 #include "base/error.hpp"
+#include "base/spin.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace gpudiff::wire {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // Never ended: that blocks, and a forked child must leave its parent's alone.
 zmq::context_t& context() {
@@ -59,6 +62,7 @@ struct Socket::State {
   zmq::socket_t departures = {};  // Readable once the peer has gone.
   std::optional<SocketFile> file = {};
   uint64_t last_id = 0;
+  Clock::time_point last_used = {};
   pid_t owner = getpid();
 };
 
@@ -119,6 +123,7 @@ void Socket::send(const Message& message) {
   if (state_->role == Role::listen) put(message.sender, true);
   put(head, !message.payload.empty());
   if (!message.payload.empty()) put(message.payload, false);
+  state_->last_used = Clock::now();
 }
 
 uint64_t Socket::send_request(Message request) {
@@ -135,6 +140,7 @@ std::optional<Message> Socket::take() {
   });
   const size_t head = listens ? 1 : 0;
   if (frames.size() <= head) return std::nullopt;
+  state_->last_used = Clock::now();
   Message message;
   if (listens) message.sender = frames[0].to_string();
   try {
@@ -153,14 +159,17 @@ std::optional<Message> Socket::receive(Milliseconds limit, int wake_fd) {
   std::array<zmq_pollitem_t, 3> items{{{state_->socket.handle(), 0, ZMQ_POLLIN, 0},
                                        {state_->departures.handle(), -1, ZMQ_POLLIN, 0},
                                        {nullptr, wake_fd, ZMQ_POLLIN, 0}}};
-  if (zmq_poll(items.data(), items.size(), limit.count()) <= 0) return std::nullopt;
+  const auto poll = [&](Milliseconds wait) { return zmq_poll(items.data(), items.size(), wait.count()) > 0; };
+  bool ready = false;
+  if (limit.count() != 0)
+    spin_until(state_->last_used + kAwakeFor, [&] { return ready = poll(Milliseconds(0)); });
+  if (!ready && !poll(limit)) return std::nullopt;
   if (items[1].revents != 0 && zmq_poll(items.data(), 1, 20) == 0)
     throw PeerLost(state_->peer + " has ended");
   return items[0].revents != 0 ? take() : std::nullopt;
 }
 
 Message Socket::request(Message request, Milliseconds limit, const std::function<void()>& while_waiting) {
-  using Clock = std::chrono::steady_clock;
   const uint64_t id = send_request(std::move(request));
   for (const auto deadline = Clock::now() + limit; Clock::now() < deadline;) {
     std::optional<Message> reply = receive(Milliseconds(50));

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from gpudiff import _core, jobs
 from gpudiff.errors import Error, PeerLost
 from gpudiff.jobs import Request, Result
+from gpudiff.reference import pairing
 
 # The plugin has its own limits, and ends this process when one passes.
 _PLUGIN_PATIENCE = 1e9
@@ -46,8 +47,10 @@ def _record(request: Request, plugin: _core.Peer | None) -> Result:
 
 _JOBS: dict[str, Callable[[Request, _core.Peer | None], Result]] = {
     "compare": jobs.compare,
+    "conclude": pairing.conclude,
     "dump": jobs.dump,
     "keys": _keys,
+    "meet": pairing.meet,
     "print": jobs.print_array,
     "record": _record,
     "snapshot": jobs.snapshot,

@@ -55,7 +55,6 @@ def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
 
             saved = sources.enter_context(SavedMismatches(options["save"], options.get("force", False)))
         report = _core.compare(actual, expected, json.dumps(options), saved.add if saved else None, *truth)
-        sources.conclude(report)
         if saved:
             saved.write(json.loads(report.json()))
         if report.mismatches and sources.files:

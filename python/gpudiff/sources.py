@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from gpudiff import _core, arrays
 from gpudiff.errors import Error
 from gpudiff.reference import client
-from gpudiff.reference.pairing import Pairing
 
 if TYPE_CHECKING:
     from gpudiff.formats import Stored
@@ -31,7 +30,6 @@ class Sources(ExitStack):
         self._plugin = plugin
         self._owners: list[object] = []
         self._reference: _core.Peer | None = None
-        self._pairing: Pairing | None = None
 
     def open_together(self, specs: Sequence[Spec]) -> list[_core.Operand]:
         """Text and raw files come last, since they are read in another side's dtype."""
@@ -64,8 +62,6 @@ class Sources(ExitStack):
                 name = client.call(
                     self._connect(), name, [self._argument(part) for part in spec["arguments"]]
                 )
-            elif self._options.get("lockstep"):
-                self._pair().meet(name)
             return _core.Operand.reference(name, json.dumps(said), self._connect(), sync)
         raise Error(f"{spec['label']} cannot be used here.")
 
@@ -74,26 +70,12 @@ class Sources(ExitStack):
         self.warnings += contents.warnings
         return contents
 
-    def conclude(self, report: _core.Report) -> None:
-        """A reference in lockstep is given this verdict when the job ends."""
-        if self._pairing:
-            self._pairing.report = report
-
-    def _pair(self) -> Pairing:
-        if self._pairing is None:
-            pairing = self._pairing = Pairing(self._connect(), self._options.get("program"))
-            self.push(lambda _type, error, _traceback: pairing.finish(error))
-        return self._pairing
-
     def _argument(self, spec: Spec) -> _core.Contents | str:
         return str(spec["number"]) if spec["kind"] == "number" else self.contents(spec, {})
 
     def _connect(self) -> _core.Peer:
         if self._reference is None:
-            path, seconds = self._options.get("reference"), self._options.get("timeout", 30)
-            if self._options.get("lockstep"):
-                client.await_start(path, seconds)
-            self._reference = client.connect(path, seconds)
+            self._reference = client.connect(self._options.get("reference"), self._options.get("timeout", 30))
         return self._reference
 
     @staticmethod

@@ -39,7 +39,7 @@ class Wire:
         return [frame, *(self.receive() if flags & 1 else [])]
 
     def ask(self, head):
-        self.send(head if isinstance(head, bytes) else json.dumps({"version": 1, "id": 7} | head).encode())
+        self.send(head if isinstance(head, bytes) else json.dumps({"version": 2, "id": 7} | head).encode())
         head, *payload = self.receive()
         return json.loads(head) | {"payload": b"".join(payload)}
 
@@ -53,9 +53,9 @@ def reference(tmp_path_factory):
 
 
 def test_another_version_is_refused_by_name(reference):
-    reply = Wire(reference.path).ask({"op": "list", "version": 2})
+    reply = Wire(reference.path).ask({"op": "list", "version": 1})
     assert reply["reply_to"] == 7
-    assert "version 1 and the other version 2. Install the same gpudiff" in reply["error"]
+    assert "version 2 and the other version 1. Install the same gpudiff" in reply["error"]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_memory_may_be_freed_between_checks(stage, program):
         "large": "ipc",
         "host": "streamed",
     }
-    assert later == [first | {"interior": "staged", "reversed": "staged"}] * 3
+    assert later == [first] * 3
 
 
 @pytest.mark.parametrize("obstacle", ["DOUBLE_NO_IPC", "DOUBLE_HIDE_GPU"])

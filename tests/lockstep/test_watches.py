@@ -1,13 +1,12 @@
 """The engine's side of `gpu-watch ... ref:NAME`, driven as a watch drives it."""
 
-import json
 import subprocess
 
 import numpy as np
 import pytest
 
-from gpudiff import Error, _core
-from gpudiff.sources import Sources
+from gpudiff import Error, _core, jobs
+from gpudiff.reference import pairing
 from support.debugger import debug
 
 TWO_ARRAYS = """
@@ -25,12 +24,19 @@ def hit(stage):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as watched:
 
         def hit(name, value, count=4):
-            with Sources({"lockstep": True, "reference": path, "program": watched.pid}, None) as sources:
-                ours = {"kind": "array", "label": "ours", "value": np.full(count, value)}
-                sides = sources.open_together([ours, {"kind": "ref", "label": f"ref:{name}", "name": name}])
-                report = _core.compare(*sides, json.dumps({}), None)
-                sources.conclude(report)
-            return report.mismatches
+            meeting = {"reference": path, "timeout": 30, "program": watched.pid, "name": name, "held": None}
+            check, result = pairing.meet(meeting), None
+            ours = {"kind": "array", "label": "ours", "value": np.full(count, value)}
+            sides = [ours, {"kind": "ref", "label": f"ref:{name}", "name": name}]
+            try:
+                result = jobs.compare({"operands": sides, "options": {"reference": path}})
+            except Error as error:
+                result = {"error": str(error)}
+                raise
+            finally:
+                if check:
+                    pairing.conclude(meeting | check | {"results": {name: result}})
+            return result["mismatches"]
 
         hit.end_program = watched.kill
         yield hit
@@ -95,12 +101,13 @@ for step in (1, 2, 3):
 """)
     (tmp_path / "hit.py").write_text("""
 from gpudiff_gdb.job import Job
+from gpudiff_gdb.pairing import Pairing
 from gpudiff_gdb.syntax import requests
 def hit(value):
     job = Job()
     request = requests.comparison([job.operand(value), job.operand("ref:u")], {}, job.operand)
-    request["options"]["lockstep"] = True
-    print(job.run(request)["text"])
+    with Pairing():
+        print(job.run(request)["text"])
 """)
     start, look = f"gpu-reference {script}", "gpu-compare 2 ref:u"
     hits = [f"python hit('{value}')" for value in (1, 7, 3)]
@@ -109,4 +116,4 @@ def hit(value):
     assert "ref:u" in session[start] and "ref:twice(...)" in session[start]
     verdicts = [next(it for it in session[c].split() if "MATCH" in it) for c in (*hits, look)]
     assert verdicts == ["MATCH", "MISMATCH", "MATCH", "MATCH"]
-    assert "check 2 failed at a watch and ref.py:6" in session.text
+    assert "check 2 at ref.py:6" in session[hits[1]] and session.text.count("MISMATCH") == 1

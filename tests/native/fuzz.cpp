@@ -59,7 +59,7 @@ void fuzz(const std::string& seed, const Read& read) {
 }
 
 TEST(Fuzz, Messages) {
-  fuzz(R"({"version":1,"id":2,"op":"read","gather":{"address":4096,"run":8,"steps":[[3,16],[2,64]]}})",
+  fuzz(R"({"version":2,"id":2,"op":"read","gather":{"address":4096,"run":8,"steps":[[3,16],[2,64]]}})",
        [](const std::string& text) {
          const Json head = wire::decode_head(text);
          wire::check_version(head);

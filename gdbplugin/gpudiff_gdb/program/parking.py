@@ -66,7 +66,9 @@ class Parked(Undo):
         owners = dict.fromkeys(map(int, os.listdir(f"/proc/{inferior.pid}/task")), "user")
         owners.update((thread.ptid[1], threads.owner(thread)) for thread in inferior.threads())
         self._caller.switch()
-        self.add(functools.partial(run, "maint flush register-cache"))
+        is_alone = all(owner != "user" or tid == caller for tid, owner in owners.items())
+        if not is_alone:
+            self.add(functools.partial(run, "maint flush register-cache"))
         for tid, owner in owners.items():
             if owner == "helper":
                 continue
@@ -83,7 +85,8 @@ class Parked(Undo):
                 # Or the kernel would back up to restart the system call that the stop interrupted.
                 idle.rip, idle.rdi, idle.orig_rax = self._idle_loop, _SYS_PAUSE, ptrace.NO_SYSCALL
                 ptrace.set_registers(tid, idle)
-        run("maint flush register-cache")
+        if not is_alone:
+            run("maint flush register-cache")
 
     def call(self, function: int, *arguments: int | str, gpu_runs: bool) -> int:
         with Undo() as undo, events.our_call():

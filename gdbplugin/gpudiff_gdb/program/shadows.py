@@ -6,6 +6,7 @@ registers it with the CUDA runtime tells it from a real one.
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -16,8 +17,6 @@ from . import cuda_gdb, events
 
 # By nvcc, and by clang.
 _REGISTRARS = ("__nv_cudaEntityRegisterCallback", "__cuda_register_globals")
-
-_registered: dict[object, set[int]] = {}
 
 
 class Shadow(NamedTuple):
@@ -34,24 +33,30 @@ def _places(function: str, library: str | None) -> list[int]:
     return [place.pc for place in found if gdb.solib_name(place.pc) == library]
 
 
-def _registered_in(library: str | None) -> set[int]:
-    key = (events.generation, gdb.selected_inferior().num, library)
-    if key not in _registered:
-        if len(_registered) > 64:
-            _registered.clear()
-        code = "".join(run(f"disassemble {pc:#x}") for name in _REGISTRARS for pc in _places(name, library))
-        _registered[key] = {int(number, 16) for number in re.findall(r"[#$,] ?0x([0-9a-f]+)", code)}
-    return _registered[key]
+def _what_is_loaded() -> object:
+    """The key of the caches below."""
+    return events.generation, gdb.selected_inferior().pid
 
 
-def around(address: int) -> Shadow | None:
+@functools.lru_cache(maxsize=64)
+def _registered_in(library: str | None, _loaded: object) -> set[int]:
+    code = "".join(run(f"disassemble {pc:#x}") for name in _REGISTRARS for pc in _places(name, library))
+    return {int(number, 16) for number in re.findall(r"[#$,] ?0x([0-9a-f]+)", code)}
+
+
+@functools.lru_cache(maxsize=64)
+def _around(address: int, loaded: object) -> Shadow | None:
     with frame_kept():
         pattern = r"(.*?)(?: \+ (\d+))? in section \.(?:bss|data|lbss|ldata)\b"
         symbol = re.match(pattern, run(f"info symbol {address:#x}"))
         if not symbol:
             return None
         start, library = address - int(symbol[2] or 0), gdb.solib_name(address)
-        return Shadow(symbol[1], start, library) if start in _registered_in(library) else None
+        return Shadow(symbol[1], start, library) if start in _registered_in(library, loaded) else None
+
+
+def around(address: int) -> Shadow | None:
+    return _around(address, _what_is_loaded())
 
 
 def known_address(shadow: Shadow) -> int | None:

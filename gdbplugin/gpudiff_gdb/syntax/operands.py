@@ -28,6 +28,11 @@ def walk(operand: Operand) -> Iterator[Operand]:
         yield from walk(argument)
 
 
+def reference_names(operands: list[Operand]) -> list[str]:
+    """Of the arrays that they take from a reference, as arguments too."""
+    return [part["name"] for operand in operands for part in walk(operand) if part["kind"] == "ref"]
+
+
 def integers(text: str, evaluate: Evaluator) -> list[int]:
     """Reads `N`, `R,C` or `(R, C)`."""
     inside = inside_parentheses(text)

@@ -10,6 +10,7 @@ import gdb
 from ..commands import explain
 from ..commands.compare import set_variables
 from ..errors import Error
+from ..pairing import Pairing
 from ..terminal import announce
 from . import motion
 from .score import Score
@@ -44,10 +45,7 @@ class Watch:
             if _is_in_stub() or not self._condition_holds():
                 return False
             self.score.hits += 1
-            if self.breakpoint.ignore_count > 0 or self.score.hits % self._every:
-                verdict = Verdict("skipped")
-            else:
-                verdict = self.check.at_hit(self.score.hits)
+            verdict = self._check_or_skip()
         except (Exception, KeyboardInterrupt) as error:
             self.score.hits = hits_before + 1
             verdict = Verdict("error", f"ERROR  {explain(error)}")
@@ -60,6 +58,14 @@ class Watch:
         self._show(verdict, in_full=stops or self.score.kinds["mismatch"] == 1)
         self.wants_stop |= stops
         return stops
+
+    def _check_or_skip(self) -> Verdict:
+        skipping = self.breakpoint.ignore_count > 0 or self.score.hits % self._every != 0
+        with Pairing() as pairing:
+            # The reference has made this step, also if the hit is skipped or its operands cannot be read.
+            for name in self.check.reference_names(skipping):
+                pairing.meet(name)
+            return Verdict("skipped") if skipping else self.check.at_hit(self.score.hits)
 
     def _condition_holds(self) -> bool:
         condition = self.breakpoint.condition

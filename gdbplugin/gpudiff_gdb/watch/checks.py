@@ -6,15 +6,13 @@ import json
 import os
 from typing import Any, ClassVar
 
-import gdb
-
 from .. import observers, ranks, terminal
 from ..errors import Error
 from ..job import Job
 from ..recording.reader import Cursor, Recording, manifest_of
 from ..recording.writer import Writer, check_free
 from ..syntax import requests
-from ..syntax.operands import Operand
+from ..syntax.operands import Operand, reference_names
 from ..syntax.options import nearest
 from ..syntax.watches import WATCH
 from .verdict import Check, Verdict, of_comparison
@@ -45,9 +43,17 @@ class Line:
         return job.run({**requests.job(op, [requests.read_as(operand, options)], options), **more})
 
 
-class Compare(Check):
+class _OfLine(Check):
     def __init__(self, line: Line) -> None:
         self._line = line
+
+    def reference_names(self, skipping: bool) -> list[str]:
+        return reference_names(self._line.operands)
+
+
+class Compare(_OfLine):
+    def __init__(self, line: Line) -> None:
+        super().__init__(line)
         self._files = {key: ranks.own_file(line.options[key]) for key in _OUTPUTS if key in line.options}
         self._has_written = False
         for path in self._files.values():
@@ -63,23 +69,21 @@ class Compare(Check):
     def _judge(self, expected: Operand | None, warnings: list[str]) -> Verdict:
         """Files are written for each mismatch that stops the program, or else for the first."""
         files = {} if self._has_written and self._line.options.get("keep_going") else self._files
-        # A second comparison would take the reference's next check.
-        lockstep = any(operand["kind"] == "ref" for operand in self._line.operands)
-        result = self._compare(expected, warnings, lockstep, files if lockstep else {})
+        result = self._compare(expected, warnings, {})
         if result["mismatches"] and files:
             self._has_written = True
-            result = result if lockstep else self._compare(expected, warnings, False, files)
+            result = self._compare(expected, warnings, files)
         return of_comparison(result)
 
     def _compare(
-        self, expected: Operand | None, warnings: list[str], lockstep: bool, files: dict[str, str]
+        self, expected: Operand | None, warnings: list[str], files: dict[str, str]
     ) -> dict[str, Any]:
         job, sides, options = self._line.at_this_stop()
         if expected:
             sides[1] = {**sides[1], **expected}
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
         options["colour"] = terminal.has_colour()
-        options.update(files, force=True, lockstep=lockstep, program=gdb.selected_inferior().pid)
+        options.update(files, force=True)
         # The watch keeps its own score.
         with observers.observing(lambda _: None):
             return job.run({**requests.comparison(sides, options, job.operand), "warnings": warnings})
@@ -137,11 +141,12 @@ class Replay(Compare):
         self._cursor = None
 
 
-class Record(Check):
+class Record(_OfLine):
     _writers: ClassVar[dict[str, Writer]] = {}
 
     def __init__(self, line: Line, name: str, folder: str) -> None:
-        self._line, self._name, self._folder = line, name, folder
+        super().__init__(line)
+        self._name, self._folder = name, folder
         self._force = bool(line.options.get("force"))
         if folder not in self._writers:
             check_free(folder, self._force)
@@ -162,10 +167,7 @@ class Record(Check):
             self._writers.pop(self._folder).close()
 
 
-class Finite(Check):
-    def __init__(self, line: Line) -> None:
-        self._line = line
-
+class Finite(_OfLine):
     def at_hit(self, number: int) -> Verdict:
         result = self._line.run_on_actual("print")
         report = json.loads(result["json"])

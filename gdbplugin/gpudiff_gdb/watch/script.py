@@ -21,6 +21,7 @@ _RESUMES = re.compile(
     r"([ \t]+[\w:.]+)?[ \t]*$",
     re.M,
 )
+_REFERENCE_ARRAY = re.compile(r"\bref:(\w+)(?![\w({])")
 _captured: list[Callable[[], None]] = []
 
 
@@ -85,6 +86,10 @@ class Script(Check):
                 f"{self._path} has `{resumes[1]}`. Take it out: the watch resumes the program itself."
             )
         return text
+
+    def reference_names(self, skipping: bool) -> list[str]:
+        """A script that runs takes what it reads."""
+        return _REFERENCE_ARRAY.findall(re.sub(r"(?m)^\s*#.*", "", self._read())) if skipping else []
 
     def at_hit(self, number: int) -> Verdict:
         results: list[dict[str, Any]] = []

@@ -25,6 +25,10 @@ class Check:
     def at_hit(self, number: int) -> Verdict:
         raise NotImplementedError
 
+    def reference_names(self, skipping: bool) -> list[str]:
+        """The arrays of a reference's check that this hit takes, whatever else happens."""
+        return []
+
     def missing_hits(self, hits: int) -> str | None:
         """What is wrong with a program that ends after so many hits."""
         return None

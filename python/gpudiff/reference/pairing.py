@@ -1,34 +1,34 @@
-"""Pairs a watch's hit with a reference's next check."""
+"""The engine's two jobs that pair a watch's hit with a reference's check."""
 
-import os
+import json
+import re
+from typing import Any
 
 from gpudiff import _core
+from gpudiff.reference import client
 
 
-class Pairing:
-    """Lives for one job. The reference stays in its check until finish()."""
+def meet(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
+    """Waits for the check that has the array "name". Returns at once if the reference only publishes it."""
+    client.await_start(request["reference"], request["timeout"])
+    reference = client.connect(request["reference"], request["timeout"])
+    reply = json.loads(_core.meet_for_watch(reference, request["name"], request["program"], request["held"]))
+    return {key: reply[key] for key in ("ticket", "number", "place", "later") if key in reply}
 
-    def __init__(self, reference: _core.Peer, program: int | None) -> None:
-        self._reference = reference
-        # Not the engine itself, which may be replaced between two hits.
-        self._watched = program or os.getppid()
-        self._tickets: dict[str, int] = {}
-        self.report: _core.Report | None = None
 
-    def meet(self, name: str) -> None:
-        """Returns at once if the reference only publishes this array."""
-        if name not in self._tickets:
-            ticket = _core.meet_for_watch(self._reference, name, self._watched)
-            if ticket is not None:
-                self._tickets[name] = ticket
+def conclude(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
+    """Hands over the "results", by name, which lets the reference go on."""
+    outcomes = [_outcome(name, result) for name, result in request["results"].items()]
+    reference = client.connect(request["reference"], request["timeout"])
+    _core.conclude_for_watch(reference, request["ticket"], outcomes)
+    return {}
 
-    def finish(self, error: BaseException | None) -> None:
-        for name, ticket in self._tickets.items():
-            _core.conclude_for_watch(self._reference, ticket, [self._outcome(name, error)])
 
-    def _outcome(self, name: str, error: BaseException | None) -> _core.Outcome:
-        if error:
-            return _core.Outcome.not_compared(name, str(error) or type(error).__name__)
-        if self.report is None:
-            return _core.Outcome.not_compared(name, "the watch read it, and gave no verdict.")
-        return _core.Outcome(name, self.report.text(None), self.report.json(), self.report.mismatches)
+def _outcome(name: str, result: dict[str, Any] | None) -> _core.Outcome:
+    if result is None:
+        return _core.Outcome.skipped(name)
+    if "error" in result:
+        return _core.Outcome.not_compared(name, result["error"])
+    # The colours were meant for the debugger's terminal.
+    text = re.sub(r"\x1b\[[0-9;]*m", "", result["text"])
+    return _core.Outcome(name, text, result["json"], result["mismatches"])
