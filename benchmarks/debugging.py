@@ -45,6 +45,9 @@ class Session:
         assert runs and all(expected_output in run["output"] for run in runs), self._text
         return Timing.of([sample / per for run in runs for sample in run["samples"]])
 
+    def memory(self) -> list[float]:
+        return [float(number) for number in re.findall("^MEMORY (.*)", self._text, re.M)]
+
 
 def _context_creation() -> Timing:
     script = (
@@ -80,8 +83,12 @@ def _commands(name: str, directory: str) -> list[str]:
         "gpu-watch each_step d_small[0]@262144 d_small[1]",
         "timed watched 4 continue",
         "timed hits 1 gpu-watch",
-        "delete",
     ]
+    if name == "gdb":
+        for hits in (1000, 10_000):
+            commands += [f"set var steps = {hits}", f"timed hits-{hits} 1 continue", "python show_memory()"]
+        commands.append("timed all-hits 1 gpu-watch")
+    commands.append("delete")
     if name == "cuda-gdb":
         read = "python gdb.cuda.read_global_memory(int(gdb.parse_and_eval('d_actual')), 1 << 26)"
         commands += ["break stop_inside", "continue", f"timed kernel 22 {COMPARE}", f"timed read 2 {read}"]
@@ -141,6 +148,14 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
             "a breakpoint that does nothing",
             empty,
         )
+        if name == "gdb":
+            session.timing("all-hits", "11,200 matches")
+            few, many = session.timing("hits-1000"), session.timing("hits-10000")
+            yield within("10,000 such hits", many, 11, "1,000 hits", few)
+            facts.append(
+                "The debugger, the engine and the program hold {:,.1f} MiB after 1,000 hits, and {:,.1f} MiB "
+                "after 10,000 more.".format(*session.memory())
+            )
 
     checks = Timing.of(lockstep.time_checks(2000))
     yield under(

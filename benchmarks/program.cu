@@ -10,6 +10,7 @@ constexpr size_t kCount = size_t{1} << 28;
 constexpr size_t kBytes = kCount * sizeof(float);
 float *d_actual, *d_expected, *d_pooled, *h_expected, *h_spare, *d_small[2];
 size_t n = kCount;
+volatile int steps = 50;
 
 __global__ void fill(float* data, bool planted) {
   for (size_t i = blockIdx.x * size_t{blockDim.x} + threadIdx.x; i < kCount;
@@ -59,8 +60,8 @@ int main(int, char** argv) {
   h_spare = spare.data();
   cudaMemcpy(h_expected, d_expected, kBytes, cudaMemcpyDeviceToHost);
   stop_here();
-  for (int round = 0; round < 8; ++round) {
-    for (int step = 0; step < 50; ++step) each_step();
+  for (int round = 0; round < 10; ++round) {
+    for (int step = 0; step < steps; ++step) each_step();
     stop_here();
   }
   stop_inside<<<1, 1>>>(d_actual);

@@ -3,6 +3,7 @@
 #include <pybind11/functional.h>
 
 #include "base/progress.hpp"
+#include "base/spin.hpp"
 #include "bindings/bindings.hpp"
 #include "lockstep/partner.hpp"
 #include "lockstep/settings.hpp"
@@ -125,7 +126,9 @@ void bind_wire(py::module_& module) {
 
   py::class_<Socket, std::shared_ptr<Socket>>(module, "Listener")
       .def(py::init([](const std::string& path) {
-        return std::make_shared<Socket>(Socket::Role::listen, path, "the debugger");
+        auto socket = std::make_shared<Socket>(Socket::Role::listen, path, "the debugger");
+        socket->stay_awake_for(kAwakeBetweenHits);
+        return socket;
       }))
       .def(
           "receive",

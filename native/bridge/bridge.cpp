@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
+#include "base/spin.hpp"
 #include "base/text.hpp"
 #include "memory/window.hpp"
 #include "wire/rendezvous.hpp"
@@ -77,8 +78,10 @@ Json run(const std::string& function, const Json& call) {
       throw Error("the peer could not reach the engine's shared memory");
     if (message) return message->head;
   } else if (function == "connect") {
-    state().sockets[++state().sockets_made] =
+    auto socket =
         std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
+    socket->stay_awake_for(kAwakeBetweenHits);
+    state().sockets[++state().sockets_made] = std::move(socket);
     return state().sockets_made;
   } else if (function == "close") {
     state().sockets.erase(call.at("socket").get<uint64_t>());

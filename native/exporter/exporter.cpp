@@ -14,20 +14,19 @@ constexpr uint64_t kMostStagedBytes = 2 * kPieceBytes;
 
 // Null if the address is not CUDA's.
 Json memory_at(uint64_t address, bool gpu_is_idle) {
-  const std::optional<cuda::Pointer> found = cuda::inspect(address);
-  if (!found) return nullptr;
-  const cuda::Pointer& pointer = *found;
-  Json json = {{"kind", pointer.kind},
-               {"base", pointer.allocation.begin},
-               {"size", pointer.allocation.size()},
+  const std::optional<cuda::Pointer> pointer = cuda::inspect(address);
+  if (!pointer) return nullptr;
+  Json json = {{"kind", pointer->kind},
+               {"base", pointer->allocation.begin},
+               {"size", pointer->allocation.size()},
                {"is_allocation", true},
-               {"gpu", cuda::uuid_of(pointer.context->device())},
+               {"gpu", cuda::uuid_of(pointer->context->device())},
                {"routes", Json::array()}};
   try {
-    if (pointer.exportable) {
-      json["handle"] = cuda::export_handle(pointer.context, pointer.allocation.begin);
+    if (pointer->exportable) {
+      json["handle"] = cuda::export_handle(pointer->context, pointer->allocation.begin);
       json["routes"].push_back("ipc");
-    } else if (gpu_is_idle && pointer.kind != "pinned") {
+    } else if (gpu_is_idle && pointer->kind != "pinned") {
       // Freeing a staging buffer waits for the whole GPU, so only an idle one can have one.
       json["routes"].push_back("staged");
     }

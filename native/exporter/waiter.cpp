@@ -4,6 +4,7 @@
 #include <future>
 #include <mutex>
 
+#include "base/spin.hpp"
 #include "base/threads.hpp"
 
 namespace gpudiff {
@@ -51,6 +52,8 @@ std::optional<std::string> Waiter::run(const Job& job, std::chrono::milliseconds
   Shared::Task task([job, deadline] { return job(deadline); });
   std::future<std::string> result = task.get_future();
   shared_->offer(std::move(task));
+  spin_until(std::min(std::chrono::steady_clock::now() + kAwakeFor, deadline),
+             [&] { return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
   if (result.wait_until(deadline) == std::future_status::ready) return result.get();
   shared_->offer({});
   return std::nullopt;

@@ -63,6 +63,7 @@ struct Socket::State {
   std::optional<SocketFile> file = {};
   uint64_t last_id = 0;
   Clock::time_point last_used = {};
+  Milliseconds awake_for = kAwakeFor;
   pid_t owner = getpid();
 };
 
@@ -105,6 +106,8 @@ Socket::~Socket() {
   if (state_->departures) zmq_socket_monitor(state_->socket.handle(), nullptr, 0);
   if (state_->file) state_->file->remove();
 }
+
+void Socket::stay_awake_for(Milliseconds time) { state_->awake_for = time; }
 
 void Socket::send(const Message& message) {
   if (message.payload.size() > kMaxPayloadBytes) {
@@ -160,9 +163,12 @@ std::optional<Message> Socket::receive(Milliseconds limit, int wake_fd) {
                                        {state_->departures.handle(), -1, ZMQ_POLLIN, 0},
                                        {nullptr, wake_fd, ZMQ_POLLIN, 0}}};
   const auto poll = [&](Milliseconds wait) { return zmq_poll(items.data(), items.size(), wait.count()) > 0; };
+  const auto end = limit.count() < 0 ? Clock::time_point::max() : Clock::now() + limit;
   bool ready = false;
-  if (limit.count() != 0)
-    spin_until(state_->last_used + kAwakeFor, [&] { return ready = poll(Milliseconds(0)); });
+  spin_until(std::min(state_->last_used + state_->awake_for, end),
+             [&] { return ready = poll(Milliseconds(0)); });
+  if (limit.count() > 0)
+    limit = std::max(std::chrono::ceil<Milliseconds>(end - Clock::now()), Milliseconds(0));
   if (!ready && !poll(limit)) return std::nullopt;
   if (items[1].revents != 0 && zmq_poll(items.data(), 1, 20) == 0)
     throw PeerLost(state_->peer + " has ended");

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from .. import settings
 from ..bridge import Head
 from ..errors import Error, NoAnswer, PeerLost
@@ -21,7 +23,11 @@ class Driver:
         self._blocked: str | None = None
 
     def why_silent(self) -> str | None:
-        return self._blocked or self._process.why_no_helper() or helper.why_silent(self._process)
+        return self._blocked or self._process.why_no_helper() or self._why_stop_is_silent
+
+    @functools.cached_property
+    def _why_stop_is_silent(self) -> str | None:
+        return helper.why_silent(self._process)
 
     def ask(self, request: Head) -> Head:
         return helper.ask(self._process, request, min(QUICK_SECONDS, settings.timeout()))
@@ -53,12 +59,7 @@ class Driver:
         is_missing = (
             process.is_local and process.uses_cuda and not process.table and not process.was_preloaded
         )
-        if (
-            is_missing
-            and settings.preload()
-            and not helper.runs_by_itself()
-            and not helper.why_silent(process)
-        ):
+        if is_missing and settings.preload() and not helper.runs_by_itself() and not self._why_stop_is_silent:
             from . import attach
 
             try:

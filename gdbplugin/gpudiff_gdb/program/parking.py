@@ -73,13 +73,15 @@ class Parked(Undo):
             if owner == "helper":
                 continue
             try:
-                mask, registers = ptrace.signal_mask(tid), ptrace.registers_to_resume_with(tid)
+                mask = ptrace.signal_mask(tid)
+                parks = owner == "user" and tid != caller
+                registers = ptrace.registers_to_resume_with(tid) if parks else None
             except ProcessLookupError:
                 continue  # It has ended.
             # A handler would run the user's code. Ctrl-C reaches the caller alone, which gdb can unwind.
             self.add(functools.partial(ptrace.set_signal_mask, tid, mask))
             ptrace.set_signal_mask(tid, (_MASKED & ~_CTRL_C) | mask if tid == caller else _MASKED)
-            if owner == "user" and tid != caller:
+            if registers is not None:
                 self.add(functools.partial(ptrace.set_registers, tid, registers))
                 idle = ptrace.Registers.from_buffer_copy(registers)
                 # Or the kernel would back up to restart the system call that the stop interrupted.

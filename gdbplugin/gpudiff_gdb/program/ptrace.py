@@ -14,32 +14,16 @@ _GETEVENTMSG = 0x4201
 NO_SYSCALL = 2**64 - 1
 _SYSCALL_LENGTH = 2
 _SPAWNING = (56, 57, 58, 435)  # clone, fork, vfork and clone3.
+_REGISTERS = (
+    "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp ss "
+    "fs_base gs_base ds es fs gs"
+)
 
 
 class Registers(ctypes.Structure):
     """struct user_regs_struct of x86-64."""
 
-    _fields_ = tuple(
-        (name, ctypes.c_ulong)
-        for name in (
-            *("r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi"),
-            *(
-                "rdi",
-                "orig_rax",
-                "rip",
-                "cs",
-                "eflags",
-                "rsp",
-                "ss",
-                "fs_base",
-                "gs_base",
-                "ds",
-                "es",
-                "fs",
-                "gs",
-            ),
-        )
-    )
+    _fields_ = tuple((name, ctypes.c_ulong) for name in _REGISTERS.split())
 
 
 def _call(request: int, thread: int, size: int, data: ctypes.Structure | ctypes.c_ulong) -> None:
