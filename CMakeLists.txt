@@ -40,6 +40,7 @@ endif()
 
 # An installation is a directory of Python packages, as site-packages is.
 install(DIRECTORY python/gpudiff gdbplugin/gpudiff_gdb DESTINATION . PATTERN __pycache__ EXCLUDE)
+include(cmake/source.cmake)
 
 # Without pip, nothing else makes the command, or says which Python the engine is to run in.
 if(NOT SKBUILD)

@@ -41,18 +41,17 @@ class _Lender:
         return PathFinder.find_spec(name, _own_folders()) if lent else None
 
 
-def _source() -> str:
-    """What pip installed this gpudiff from, unless that was a wheel, which suits only one Python."""
-    import json
+def _install_command() -> str:
+    """Builds this very gpudiff for the running interpreter."""
     import shlex
+    import shutil
 
-    for path in Path(_PACKAGES).glob("gpudiff-*.dist-info/direct_url.json"):
-        origin = json.loads(path.read_bytes())
-        if "vcs_info" in origin:
-            return shlex.quote("{vcs}+{url}@{commit_id}".format(url=origin["url"], **origin["vcs_info"]))
-        if not origin["url"].endswith(".whl"):
-            return shlex.quote(origin["url"])
-    return "PATH/TO/GPUDIFF/SOURCE"
+    python, source = shlex.quote(sys.executable), shlex.quote(os.path.join(_HERE, "source.tar.gz"))
+    if importlib.util.find_spec("pip"):
+        return f"{python} -m pip install {source}"
+    if shutil.which("uv"):
+        return f"uv pip install --python {python} {source}"
+    return f"{python} -m ensurepip && {python} -m pip install {source}"
 
 
 def _load_gpudiff() -> None:
@@ -61,10 +60,8 @@ def _load_gpudiff() -> None:
         _load_own_package("gpudiff_gdb")
         _load_own_package("gpudiff")
     elif not importlib.util.find_spec("gpudiff"):
-        import shlex
-
         repair = (
-            f"Install gpudiff there too: {shlex.quote(sys.executable)} -m pip install {_source()}"
+            f"Install gpudiff there too:\n  {_install_command()}"
             if sys.version_info[:2] >= _OLDEST_PYTHON
             else "A reference needs Python 3.10 or later: choose one with `gpu-reference --python PATH`."
         )
