@@ -6,6 +6,7 @@ from typing import Any
 
 import gdb
 
+from . import terminal
 from .syntax.defaults import SETTINGS, Setting
 from .syntax.options import nearest
 
@@ -73,4 +74,6 @@ def with_defaults(options: dict[str, Any]) -> dict[str, Any]:
     defaults = {"show": _values["show"], "timeout": timeout(), "no_sync": not _values["sync"]}
     if not options.get("exact") and "ulp" not in options:
         defaults.update(rtol=_values["rtol"], atol=_values["atol"])
+    if not options.get("json"):
+        defaults.update(colour=terminal.has_colour(), width=terminal.width())
     return {**defaults, **options}

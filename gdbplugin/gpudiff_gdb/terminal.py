@@ -11,6 +11,8 @@ import time
 
 import gdb
 
+from .screen import allows_colour, wrapped
+
 
 @functools.lru_cache(maxsize=None)
 def is_interactive() -> bool:
@@ -21,12 +23,23 @@ def is_interactive() -> bool:
 
 
 def has_colour() -> bool:
-    if os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb" or not is_interactive():
+    if not (is_interactive() and allows_colour()):
         return False
     try:
         return bool(gdb.parameter("style enabled"))
     except RuntimeError:  # A debugger built without styles.
         return False
+
+
+def width() -> int | None:
+    """gdb's own, which follows the window and the TUI, and is unlimited while output is captured."""
+    columns = gdb.parameter("width") if is_interactive() else None
+    # After a line that fills the last column, the TUI leaves an empty one.
+    return columns - 1 if isinstance(columns, int) and columns > 1 else None
+
+
+def write(text: str) -> None:
+    gdb.write(wrapped(text, width()))
 
 
 def announce(text: str) -> None:
@@ -35,7 +48,7 @@ def announce(text: str) -> None:
         with open(1, "w", encoding="utf-8", errors="replace", closefd=False) as console:
             console.write(text)
     else:
-        gdb.write(text)
+        write(text)
         gdb.flush()
 
 
@@ -73,6 +86,8 @@ class Progress:
             self._draw(f"gpudiff: {doing}, {done}{seconds:.0f} s (Ctrl-C stops)")
 
     def _draw(self, line: str) -> None:
+        # One that wraps could not be erased.
+        line = line[: width()]
         gdb.write(f"\r{line:<{self._width}}\r")
         gdb.flush()
         self._width = len(line)

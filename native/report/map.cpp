@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "base/text.hpp"
 
 namespace gpudiff {
 namespace {
+
+constexpr size_t kIndent = 2;
+constexpr std::string_view kTopic = "  map     ";
 
 struct Shade {
   char mark;
@@ -48,6 +52,46 @@ std::string cells_of(const Picture& picture, uint64_t row, bool in_colour) {
   return text;
 }
 
+// Each cell takes in its right neighbour.
+Picture halved(const Picture& picture) {
+  Picture half = picture;
+  half.canvas.cell_width = std::min(2 * picture.canvas.cell_width, picture.canvas.width);
+  half.mismatches.assign(half.canvas.rows() * half.canvas.columns(), 0);
+  const uint64_t columns = picture.canvas.columns();
+  for (size_t cell = 0; cell < picture.mismatches.size(); ++cell)
+    half.mismatches[cell / columns * half.canvas.columns() + cell % columns / 2] += picture.mismatches[cell];
+  return half;
+}
+
+// Wrapped here, so that no mark is parted from its meaning.
+std::vector<std::string> legend_of(const Picture& picture, const Terminal& terminal) {
+  std::string start(kTopic);
+  if (!picture.field.empty()) start += "." + printable(picture.field) + ": ";
+  start += "a cell is " + (picture.is_wrapped ? "" : with_commas(picture.canvas.cell_height) + " x ") +
+           with_commas(picture.canvas.cell_width) + "; wrong:";
+  std::vector<std::string> lines{start};
+  size_t used = start.size();
+  for (const Shade& shade : kShades) {
+    const std::string gap = "  ";
+    const std::string meaning = std::string(" ") + shade.meaning;
+    const size_t needed = gap.size() + 1 + meaning.size();
+    if (used + needed > terminal.width) {
+      used = kTopic.size() - gap.size();
+      lines.emplace_back(used, ' ');
+    }
+    lines.back().append(gap).append(painted(shade, 1, terminal.in_colour)).append(meaning);
+    used += needed;
+  }
+  return lines;
+}
+
+std::string ruler_of(const Picture& picture) {
+  std::string first = std::to_string(column_label(picture, 0));
+  const std::string last = std::to_string(column_label(picture, picture.canvas.width - 1));
+  first.resize(std::max(first.size() + 1 + last.size(), picture.canvas.columns()) - last.size(), ' ');
+  return first + last;
+}
+
 }  // namespace
 
 std::string row_label(const Picture& picture, uint64_t row) {
@@ -63,27 +107,23 @@ int64_t column_label(const Picture& picture, uint64_t column) {
   return picture.part.shape.empty() ? 0 : picture.part.index_in_whole(column)[across(picture.part)];
 }
 
-std::vector<std::string> map_lines(const Picture& picture, bool in_colour) {
-  const Canvas& canvas = picture.canvas;
-  std::string legend = picture.field.empty() ? "" : "." + printable(picture.field) + ": ";
-  legend += "a cell is " + (picture.is_wrapped ? "" : with_commas(canvas.cell_height) + " x ") +
-            with_commas(canvas.cell_width) + "; wrong:";
-  for (const Shade& shade : kShades) legend += "  " + painted(shade, 1, in_colour) + " " + shade.meaning;
-  std::vector<std::string> lines{"  map     " + legend};
+std::vector<std::string> map_lines(const Picture& picture, const Terminal& terminal) {
+  size_t least_margin = 0;
+  for (uint64_t row = 0; row < picture.canvas.rows(); ++row)
+    least_margin = std::max(least_margin, row_label(picture, row).size() + kIndent + 1);
+  Picture shown = picture;
+  while (shown.canvas.columns() > 1 && least_margin + shown.canvas.columns() > terminal.width)
+    shown = halved(shown);
+  // The cells start under the legend, if there is room.
+  const uint64_t room = terminal.width - std::min(terminal.width, shown.canvas.columns());
+  const size_t margin = std::max<size_t>(least_margin, std::min<uint64_t>(kTopic.size(), room));
 
-  size_t margin = 9;
-  for (uint64_t row = 0; row < canvas.rows(); ++row)
-    margin = std::max(margin, row_label(picture, row).size() + 2);
-  if (!picture.is_wrapped) {
-    std::string ruler = std::to_string(column_label(picture, 0));
-    const std::string last = std::to_string(column_label(picture, canvas.width - 1));
-    ruler.resize(std::max(ruler.size() + 1 + last.size(), canvas.columns()) - last.size(), ' ');
-    lines.push_back(std::string(margin + 1, ' ') + ruler + last);
-  }
-  for (uint64_t row = 0; row < canvas.rows(); ++row) {
-    const std::string label = row_label(picture, row);
-    lines.push_back(std::string(margin - label.size(), ' ') + label + " " +
-                    cells_of(picture, row, in_colour));
+  std::vector<std::string> lines = legend_of(shown, terminal);
+  if (!shown.is_wrapped) lines.push_back(std::string(margin, ' ') + ruler_of(shown));
+  for (uint64_t row = 0; row < shown.canvas.rows(); ++row) {
+    const std::string label = row_label(shown, row) + " ";
+    lines.push_back(std::string(margin - label.size(), ' ') + label +
+                    cells_of(shown, row, terminal.in_colour));
   }
   return lines;
 }

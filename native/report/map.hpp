@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "diagnose/picture.hpp"
+#include "report/terminal.hpp"
 
 namespace gpudiff {
 
-std::vector<std::string> map_lines(const Picture& picture, bool in_colour);
+// In a narrow terminal, neighbouring cells are merged.
+std::vector<std::string> map_lines(const Picture& picture, const Terminal& terminal);
 // The indices in the whole array that a row of cells starts at, without the last axis.
 std::string row_label(const Picture& picture, uint64_t row);
 // The index in the whole array, on the axis that runs across, of an element of the first row.

@@ -9,6 +9,7 @@
 #include "diagnose/accuracy.hpp"
 #include "diagnose/picture.hpp"
 #include "report/finding.hpp"
+#include "report/terminal.hpp"
 #include "rule/rule.hpp"
 
 namespace gpudiff {
@@ -61,6 +62,7 @@ struct Report {
   std::optional<Truth> truth;
   std::optional<Picture> map;
   std::optional<Picture> plot;
+  Terminal terminal;
   bool in_colour = false;
 
   std::vector<std::string> field_names;  // Of the last axis, for an array of structs.

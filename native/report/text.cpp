@@ -74,6 +74,16 @@ void list_findings(const Report& report, std::vector<std::string>& lines) {
     lines.push_back("  ... " + counted(report.findings.size() - kMostLines, "more finding") + " (--json)");
 }
 
+// A narrow terminal gets smaller gaps, and then loses the last column.
+std::vector<std::string> table(std::vector<std::vector<std::string>> rows, const Terminal& terminal) {
+  for (const char* gap : {"    ", "  "}) {
+    std::vector<std::string> lines = aligned(rows, gap);
+    if (terminal.fits(lines, 2)) return lines;
+  }
+  for (std::vector<std::string>& row : rows) row.pop_back();
+  return aligned(rows, "  ");
+}
+
 void list_mismatches(const Report& report, std::vector<std::string>& lines) {
   if (report.first.empty()) return;
   std::vector<std::vector<std::string>> rows{{"index", "actual", "expected", "abs error"}};
@@ -81,7 +91,7 @@ void list_mismatches(const Report& report, std::vector<std::string>& lines) {
     const auto [actual, expected] = value_texts(mismatch);
     rows.push_back({index_text(mismatch.index, report.field_names), actual, expected, error_text(mismatch)});
   }
-  for (const std::string& row : aligned(rows, "    ")) lines.push_back("  " + row);
+  for (const std::string& row : table(rows, report.terminal)) lines.push_back("  " + row);
   if (const uint64_t rest = report.mismatches - report.first.size(); rest > 0) {
     lines.push_back("  ... " + with_commas(rest) + " more (--show N, --save FILE)");
   }
@@ -136,7 +146,7 @@ std::string report_text(const Report& report, std::optional<double> milliseconds
                     percentage(report.mismatches, report.count) + ")" + sides);
     list_fields(report, lines);
     list_findings(report, lines);
-    if (report.map) std::ranges::copy(map_lines(*report.map, report.in_colour), std::back_inserter(lines));
+    if (report.map) std::ranges::copy(map_lines(*report.map, report.terminal), std::back_inserter(lines));
     list_mismatches(report, lines);
     list_extremes(report, lines);
   }

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from gpudiff import __version__, _core, cmake_dir, initfiles, jobs
+from gpudiff import __version__, _core, cmake_dir, console, initfiles, jobs
 from gpudiff.errors import Error
 from gpudiff.shell_operands import literal, recording_folder, shell_operand, syntax_errors
 from gpudiff_gdb.syntax import requests, usages
@@ -21,15 +21,14 @@ def _compare(words: list[str]) -> int:
     with syntax_errors():
         parsed = usage.parse(words, literal, quoted=False)
     if parsed.options.get("help"):
-        print(usage.help())
+        console.show(usage.help())
         return 0
+    options = parsed.options | {"colour": console.has_colour(), "width": console.width()}
     if any(map(recording_folder, parsed.words)):
-        return _compare_recordings(parsed.words, parsed.options)
-    request = requests.comparison(
-        [shell_operand(word) for word in parsed.words], parsed.options, shell_operand
-    )
+        return _compare_recordings(parsed.words, options)
+    request = requests.comparison([shell_operand(word) for word in parsed.words], options, shell_operand)
     result = _core.with_progress(lambda _: None, lambda: jobs.compare(request))
-    print(result["json" if parsed.options.get("json") else "text"])
+    console.show(result["json" if options.get("json") else "text"])
     return 1 if result["mismatches"] else 0
 
 
@@ -44,7 +43,7 @@ def _compare_recordings(words: list[str], options: dict[str, Any]) -> int:
         found = _core.with_progress(lambda _: None, lambda: divergence.Comparison(folders, words, options))
     if picture:
         plot.write(found, picture, force)
-    print(json.dumps(summary.as_json(found)) if options.get("json") else summary.as_text(found))
+    console.show(json.dumps(summary.as_json(found)) if options.get("json") else summary.as_text(found))
     return 0 if found.match else 1
 
 

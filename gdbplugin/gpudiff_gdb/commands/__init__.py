@@ -8,7 +8,7 @@ import sys
 
 import gdb
 
-from .. import observers, settings
+from .. import observers, settings, terminal
 from ..errors import Error
 from ..syntax import usages
 from ..syntax.options import Usage
@@ -74,7 +74,7 @@ class _Command(gdb.Command):
         words = line.split()
         own_words = words[:1] if self._usage.passes_on else words[: [*words, "--"].index("--")]
         if "--help" in own_words or "-h" in own_words:
-            gdb.write(self._usage.help() + "\n")
+            terminal.write(self._usage.help() + "\n")
             return None
         try:
             importlib.import_module(f".{self._module}", __name__).run(line)

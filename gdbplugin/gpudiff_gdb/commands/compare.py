@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gdb
 
-from .. import terminal
 from ..bridge import Head
 from ..job import Job
 from ..syntax import requests, usages
@@ -21,7 +20,6 @@ def run(line: str) -> None:
     try:
         job = Job()
         words, options = job.parse(usages.COMPARE, line)
-        options["colour"] = bool(options.get("map")) and terminal.has_colour()
         result = job.run(requests.comparison([job.operand(word) for word in words], options, job.operand))
     finally:
         # Not before: the operands may use them.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import gdb
+from .. import terminal
 
 
 def show(result: dict[str, Any], options: dict[str, Any]) -> None:
-    gdb.write(result["json" if options.get("json") else "text"] + "\n")
+    terminal.write(result["json" if options.get("json") else "text"] + "\n")
