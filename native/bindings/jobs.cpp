@@ -27,6 +27,10 @@ void save_batch(const std::vector<Mismatch>& batch, const py::object& sink) {
        name_of(batch[0].expected_dtype), py::bytes(values[1]));
 }
 
+Terminal terminal_of(const Json& options) {
+  return {optional_at<uint64_t>(options, "width").value_or(Terminal{}.width), options.value("colour", false)};
+}
+
 Report compare_operands(const Operand& actual, const Operand& expected, const std::string& text,
                         const py::object& sink, const std::optional<Operand>& truth) {
   const Json json = Json::parse(text);
@@ -41,7 +45,7 @@ Report compare_operands(const Operand& actual, const Operand& expected, const st
   options.truth = truth;
   options.map = json.value("map", false);
   options.plot = optional_at<std::string>(json, "plot").has_value();
-  options.in_colour = json.value("colour", false);
+  options.terminal = terminal_of(json);
   if (!sink.is_none()) {
     options.save = [&](const std::vector<Mismatch>& batch) {
       if (!batch.empty()) save_batch(batch, sink);
@@ -94,8 +98,8 @@ void bind_contents(py::module_& module) {
            })
       .def(
           "print",
-          [](const Contents& contents) {
-            Printout printout = print(contents);
+          [](const Contents& contents, const std::string& options) {
+            Printout printout = print(contents, terminal_of(Json::parse(options)));
             return std::pair(std::move(printout.text), std::move(printout.json));
           },
           WithoutGil());

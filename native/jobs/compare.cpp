@@ -38,7 +38,7 @@ class Comparison {
     for (const Side& side : sides_) {
       if (report_.field_names.empty()) report_.field_names = side.field_names;
     }
-    report_.in_colour = options.in_colour;
+    report_.terminal = options.terminal;
     if (options.truth) report_.truth = {options.truth->label, {}, {}};
     for (const Side& side : sides_) memories_.push_back(side.open(report_.part));
   }

@@ -22,7 +22,7 @@ struct CompareOptions {
   std::optional<Operand> truth;
   bool map = false;
   bool plot = false;
-  bool in_colour = false;
+  Terminal terminal;
   // Takes every mismatch in batches, ascending within each field.
   std::function<void(const std::vector<Mismatch>&)> save;
 };

@@ -21,8 +21,11 @@ std::vector<uint64_t> ends_of(uint64_t count, uint64_t edge) {
 class ColumnPrinter {
  public:
   ColumnPrinter(const Contents& contents, const Contents::Column& column,
-                const std::shared_ptr<Memory>& memory)
-      : column_(column), names_(contents.side().field_names), pair_(Array{memory, column.layout}) {}
+                const std::shared_ptr<Memory>& memory, const Terminal& terminal)
+      : column_(column),
+        names_(contents.side().field_names),
+        terminal_(terminal),
+        pair_(Array{memory, column.layout}) {}
 
   void print(std::vector<std::string>& lines, Json& json) {
     json["dtype"] = name_of(column_.layout.dtype);
@@ -56,10 +59,24 @@ class ColumnPrinter {
     for (uint64_t row : rows) {
       for (uint64_t column : columns) flats.push_back(row * width + column);
     }
+    const std::vector<Sample> samples = pair_.samples(flats);
+    for (const Sample& sample : samples) {
+      json["corners"].push_back(
+          {{"index", index_of(sample.flat)}, {"value", number_json(sample.actual, column_.layout.dtype)}});
+    }
+    uint64_t edge = columns.size();
+    while (edge > 1 && !terminal_.fits(table(samples, width, edge), 2)) --edge;
+    for (const std::string& row : table(samples, width, edge)) lines.push_back("  " + row);
+  }
+
+  // Of the samples within `edge` of either end of their row.
+  std::vector<std::string> table(const std::vector<Sample>& samples, uint64_t width, uint64_t edge) const {
     std::vector<std::vector<std::string>> cells;
     uint64_t next = 0;
-    for (const Sample& sample : pair_.samples(flats)) {
-      if (sample.flat % width == 0) {
+    for (const Sample& sample : samples) {
+      const uint64_t column = sample.flat % width;
+      if (column >= edge && column + edge < width) continue;
+      if (column == 0) {
         if (sample.flat != next) cells.push_back({"..."});
         cells.push_back({index_text(index_of(sample.flat), names_)});
       } else if (sample.flat != next) {
@@ -67,10 +84,8 @@ class ColumnPrinter {
       }
       next = sample.flat + 1;
       cells.back().push_back(number_text(sample.actual));
-      json["corners"].push_back(
-          {{"index", index_of(sample.flat)}, {"value", number_json(sample.actual, column_.layout.dtype)}});
     }
-    for (const std::string& row : aligned(cells, "  ")) lines.push_back("  " + row);
+    return aligned(cells, "  ");
   }
 
   void print_moments(const Statistics& statistics, std::vector<std::string>& lines, Json& json) const {
@@ -96,19 +111,21 @@ class ColumnPrinter {
 
   const Contents::Column& column_;
   const std::vector<std::string>& names_;
+  Terminal terminal_;
   Pair pair_;
 };
 
 }  // namespace
 
-Printout print(const Contents& contents) {
+Printout print(const Contents& contents, const Terminal& terminal) {
   const std::shared_ptr<Memory> memory = contents.open();
   std::vector<std::string> lines;
   Json json = {{"shape", contents.part().whole}};
   for (const Contents::Column& column : contents.columns()) {
     const bool is_field = !column.field.empty();
     std::vector<std::string> body;
-    ColumnPrinter(contents, column, memory).print(body, is_field ? json["fields"][column.field] : json);
+    ColumnPrinter(contents, column, memory, terminal)
+        .print(body, is_field ? json["fields"][column.field] : json);
     lines.push_back(contents.side().operand.label + (is_field ? " ." + printable(column.field) : "") +
                     "    " + name_of(column.layout.dtype) + " " + shape_text(column.layout.shape) + "; " +
                     route_text(memory->route()));

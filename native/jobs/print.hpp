@@ -4,6 +4,7 @@
 #include <string>
 
 #include "jobs/contents.hpp"
+#include "report/terminal.hpp"
 
 namespace gpudiff {
 
@@ -12,6 +13,6 @@ struct Printout {
   std::string json;
 };
 
-Printout print(const Contents& contents);
+Printout print(const Contents& contents, const Terminal& terminal = {});
 
 }  // namespace gpudiff

@@ -63,7 +63,6 @@ struct Report {
   std::optional<Picture> map;
   std::optional<Picture> plot;
   Terminal terminal;
-  bool in_colour = false;
 
   std::vector<std::string> field_names;  // Of the last axis, for an array of structs.
   std::vector<FieldCount> fields;

@@ -135,7 +135,7 @@ class Contents:
     def describe_copy(self) -> str:
         """The description of what storage_reader() gives."""
 
-    def print(self) -> tuple[str, str]:
+    def print(self, options: str) -> tuple[str, str]:
         """The text and the JSON."""
 
 def compare(

@@ -53,7 +53,6 @@ def compare(
         "show": _count("show", show),
         "save": None if save is None else os.fspath(save),
         "map": bool(map),
-        "colour": False,
         "plot": None if plot is None else os.fspath(plot),
         "no_findings": not findings,
         "force": force,

@@ -4,7 +4,6 @@ A request has "operands" and "options", and perhaps the plugin's "warnings" and 
 """
 
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,12 +35,8 @@ def _with_warnings(text: str, warnings: list[str]) -> str:
     return "\n".join([text, *(f"  warning: {warning}" for warning in warnings)])
 
 
-def _has_colour() -> bool:
-    return os.isatty(1) and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
-
-
 def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
-    options = {"colour": plugin is None and _has_colour(), **request["options"]}
+    options = request["options"]
     with _sources(request, plugin) as sources:
         plot = None
         if options.get("plot"):
@@ -82,7 +77,8 @@ def _too_few_digits(sources: Sources, rule: dict[str, float]) -> list[str]:
 
 def print_array(request: Request, plugin: _core.Peer | None = None) -> Result:
     with _sources(request, plugin) as sources:
-        text, line = sources.contents(request["operands"][0], request["options"]).print()
+        contents = sources.contents(request["operands"][0], request["options"])
+        text, line = contents.print(json.dumps(request["options"]))
     return {
         "text": _with_warnings(text, sources.warnings),
         "json": json.dumps(json.loads(line) | {"warnings": sources.warnings}),

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import gdb
 
-from .. import observers, ranks, terminal
+from .. import observers, ranks
 from ..errors import Error
 from ..job import Job
 from ..recording.reader import Cursor, Recording, manifest_of
@@ -78,7 +78,6 @@ class Compare(Check):
         if expected:
             sides[1] = {**sides[1], **expected}
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
-        options["colour"] = terminal.has_colour()
         options.update(files, force=True, lockstep=lockstep, program=gdb.selected_inferior().pid)
         # The watch keeps its own score.
         with observers.observing(lambda _: None):
