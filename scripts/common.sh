@@ -53,3 +53,16 @@ pip_install() {
   echo "Installing Python packages:" $missing
   "$python" -m pip install --quiet --disable-pip-version-check --retries 2 $missing
 }
+
+# Makes .venv, with what the build needs and the requirements that are given.
+prepare_build() {
+  [[ -x $python ]] || python3 -m venv .venv
+  local requirements=(scikit-build-core pybind11 "$@")
+  has cmake || requirements+=(cmake)
+  has ninja || requirements+=(ninja)
+  if ! has_toolkit; then
+    echo "There is no CUDA toolkit, so the build leaves out the GPU kernels. Comparisons will run on the CPU."
+    requirements+=(nvidia-cuda-runtime-cu12)
+  fi
+  pip_install "${requirements[@]}"
+}
