@@ -4,10 +4,12 @@ import contextlib
 import glob
 import os
 import select
+import shlex
 import socket
 import socketserver
 import subprocess
 import sys
+import tarfile
 import threading
 import venv
 
@@ -43,7 +45,18 @@ def test_another_version_gets_the_command_that_installs_gpudiff_there(gdb, tmp_p
     subprocess.run([other_python(), "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     python, script = tmp_path / "env" / "bin" / "python", tmp_path / "reference.py"
     script.touch()
-    assert f"{python} -m pip install " in debug(gdb, None, [f"gpu-reference --python {python} {script}"])[0]
+    error = debug(gdb, None, [f"gpu-reference --python {python} {script}"])[0]
+    command = error.partition("there too:\n")[2].splitlines()[0]
+    *installer, source = shlex.split(command)
+    assert str(python) in installer and "install" in installer
+    # The build itself would take minutes.
+    with tarfile.open(source) as archive:
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    ours = [
+        path for part in ("cmake", "native", "examples/matmul") for path in (tools.ROOT / part).rglob("*.*")
+    ]
+    needed = {str(path.relative_to(tools.ROOT)) for path in ours if "__pycache__" not in path.parts}
+    assert needed | {"pyproject.toml", "CMakeLists.txt", "python/gpudiff/launch.py"} <= names
 
 
 class Relay(socketserver.BaseRequestHandler):
