@@ -33,8 +33,8 @@ def own_python() -> str:
     built_for = next(filter(None, (re.match(r"_core\.cpython-3(\d+t?)-", name) for name in names)), None)
     if not built_for:
         raise Error(
-            f"gpudiff's native code is missing from {_PACKAGE}. Install it with pip, then run `gpudiff "
-            "install`."
+            f"gpudiff's native code is missing from {_PACKAGE}. "
+            "Install it with pip, then run `gpudiff install`."
         )
     name = f"python3.{built_for[1]}"
     found = os.environ.get("GPUDIFF_PYTHON") or shutil.which(_expected_python(name)) or shutil.which(name)

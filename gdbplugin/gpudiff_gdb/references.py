@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import itertools
 import os
 import shutil
@@ -14,6 +15,7 @@ from .bridge import Head
 from .children import Child
 from .errors import Error, PeerLost
 from .syntax.endpoints import reference_path
+from .syntax.options import nearest
 
 _child: Child | None = None
 _chosen: str | None = None
@@ -33,11 +35,11 @@ def _interpreter(given: str | None) -> str:
         if not found:
             raise Error(f"--python: there is no program '{given}'.")
         return found
-    active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-    found = next(
-        filter(None, (shutil.which("python", path=f"{prefix}/bin") for prefix in active if prefix)), None
-    )
-    return found or paths.own_python()
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        found = os.environ.get(name) and shutil.which("python", path=f"{os.environ[name]}/bin")
+        if found:
+            return found
+    return paths.own_python()
 
 
 def stop() -> None:
@@ -50,7 +52,8 @@ def stop() -> None:
 def start(script: str, arguments: list[str], python: str | None) -> None:
     global _child, _chosen
     if not os.path.isfile(script):
-        raise Error(f"there is no file {script}.")
+        beside = glob.glob(os.path.join(glob.escape(os.path.dirname(script)), "*.py"))
+        raise Error(f"there is no file {script}.{nearest(script, beside)}")
     interpreter = _interpreter(python)
     # First, to free its GPU memory; and if the new one fails, nothing is compared against stale code.
     stop()

@@ -7,9 +7,9 @@ import re
 from typing import Iterator
 
 # A short label and the gap after it, as in "  where   ". What follows hangs under its own start.
-_LABEL = re.compile(r" *(warning: |(\S+ ){1,2} +)")
-# A word, with the spaces before it. An index or a shape counts as one word.
-_WORD = re.compile(r" *(?:[\[(][\d, ]+[\])]|\S)+")
+_LABEL = re.compile(r" *(warning: |([^ ]+ ){1,2} +)")
+# A word, with the spaces before it. An index, a shape or a short command counts as one word.
+_WORD = re.compile(r" *(?:[\[(][\d, ]+[\])]|`[^`]{1,30}`|[^ ])+")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 

@@ -25,8 +25,6 @@ def path_of(file: IO[bytes]) -> str:
 
 def find(name: str) -> Snapshot:
     if name not in kept:
-        raise Error(
-            f"there is no snapshot '{name}'.{nearest(name, kept)} Take one with `gpu-snapshot {name} "
-            "OPERAND`."
-        )
+        hint = nearest(name, kept)
+        raise Error(f"there is no snapshot '{name}'.{hint} Take one with `gpu-snapshot {name} OPERAND`.")
     return kept[name]

@@ -70,17 +70,20 @@ std::vector<std::string> legend_of(const Picture& picture, const Terminal& termi
   start += "a cell is " + (picture.is_wrapped ? "" : with_commas(picture.canvas.cell_height) + " x ") +
            with_commas(picture.canvas.cell_width) + "; wrong:";
   std::vector<std::string> lines{start};
-  size_t used = start.size();
+  const auto entry = [](const Shade& shade, bool in_colour) {
+    return "  " + painted(shade, 1, in_colour) + " " + shade.meaning;
+  };
+  size_t whole = start.size();
+  for (const Shade& shade : kShades) whole += entry(shade, false).size();
+  // Unless all fit beside the start, the entries begin a line of their own.
+  size_t used = whole > terminal.width ? whole : start.size();
   for (const Shade& shade : kShades) {
-    const std::string gap = "  ";
-    const std::string meaning = std::string(" ") + shade.meaning;
-    const size_t needed = gap.size() + 1 + meaning.size();
-    if (used + needed > terminal.width) {
-      used = kTopic.size() - gap.size();
+    if (used + entry(shade, false).size() > terminal.width) {
+      used = kTopic.size() - 2;
       lines.emplace_back(used, ' ');
     }
-    lines.back().append(gap).append(painted(shade, 1, terminal.in_colour)).append(meaning);
-    used += needed;
+    lines.back() += entry(shade, terminal.in_colour);
+    used += entry(shade, false).size();
   }
   return lines;
 }

@@ -1,4 +1,4 @@
-"""The `gpudiff` command. Exit status: 0 all matched, 1 a mismatch, 2 an error."""
+"""The `gpudiff` command."""
 
 import argparse
 import json
@@ -91,19 +91,35 @@ COMMANDS = {
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="gpudiff", description="Compare CUDA buffers from gdb and cuda-gdb.", epilog=__doc__
+        prog="gpudiff",
+        description="Compare CUDA buffers from gdb and cuda-gdb.",
+        epilog="Start with `gpudiff demo`. Exit status: 0 all matched, 1 a mismatch, 2 an error.",
     )
     parser.add_argument("--version", action="version", version=f"gpudiff {__version__}")
-    choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    choices = parser.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         choices.add_parser(name, help=command.summary, description=command.summary)
-    if words and words[0] not in COMMANDS and not words[0].startswith("-"):
+    return parser
+
+
+def _command_of(words: list[str]) -> _Command:
+    """Exits if the words ask for help, or name no command."""
+    parser = _parser()
+    if not words:
+        parser.exit(2, parser.format_help())
+    if words[0] not in COMMANDS and not words[0].startswith("-"):
         parser.error(f"unknown command {words[0]}.{nearest(words[0], COMMANDS)} `gpudiff --help` lists them.")
-    has_own_parser = bool(words) and words[0] in COMMANDS and COMMANDS[words[0]].takes_words
-    command = COMMANDS[words[0] if has_own_parser else parser.parse_args(words).command]
+    has_own_parser = words[0] in COMMANDS and COMMANDS[words[0]].takes_words
+    return COMMANDS[words[0] if has_own_parser else parser.parse_args(words).command]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
+    command = _command_of(words)
     try:
         return command.run(words[1:])
     except (Error, OSError, KeyboardInterrupt) as error:

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gpudiff import _core, debuggers, initfiles
+from gpudiff import _core, console, debuggers, initfiles
 from gpudiff.errors import Error
 
 EXAMPLE = Path(_core.__file__).with_name("example")
@@ -25,7 +25,7 @@ def command_line(debugger: str, program: str, commands: list[str]) -> list[str]:
     ]
     # The example's reference needs NumPy, which gpudiff's own environment has.
     own_python = f' --python "{sys.executable}"'
-    commands = [line + own_python * line.startswith("gpu-reference") for line in commands]
+    commands = [line + own_python if line.startswith("gpu-reference") else line for line in commands]
     words = [word for line in quiet for word in ("-iex", line)]
     words += [word for line in commands for word in ("-ex", line)]
     return [debugger, "-nx", "-batch", *words, program]
@@ -35,23 +35,32 @@ def _program() -> str:
     try:
         gpus = _core.gpus()
     except Error as error:
-        print(f"There is no GPU here, so the example runs in host memory: {error}.")
+        console.show(f"There is no GPU here, so the example runs in host memory: {error}.")
         return "matmul-host"
     if not (EXAMPLE / "matmul").exists():
-        print("gpudiff was built without a CUDA compiler, so the example runs in host memory.")
+        console.show("gpudiff was built without a CUDA compiler, so the example runs in host memory.")
         return "matmul-host"
-    print(f"The example runs on the {gpus[0][1]}.")
+    console.show(f"The example runs on the {gpus[0][1]}.")
     return "matmul"
+
+
+def _show_run(command: list[str]) -> int:
+    """Gives the exit status. The lines pass through here, as a debugger in batch does not fit them."""
+    with subprocess.Popen(
+        command, cwd=EXAMPLE, stdout=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        for line in process.stdout or ():
+            console.show(line.removesuffix("\n"))
+    return process.returncode
 
 
 def run() -> int:
     """0 if the example's bug was found."""
     debugger, program = debuggers.best(), _program()
     name = Path(debugger).name
-    print(f"\n$ {name} ./{program}", flush=True)
+    console.show(f"\n$ {name} ./{program}")
     steps = [step for command in session() for step in (f"echo ({name}) {command}\\n", command)]
     steps.append("quit $gpu_mismatches > 0 ? 0 : 2")
-    done = subprocess.run(command_line(debugger, program, steps), cwd=EXAMPLE, check=False)
-    if done.returncode:
+    if _show_run(command_line(debugger, program, steps)):
         raise Error("the demo did not reach its report. `gpudiff doctor` looks for the cause.")
     return 0

@@ -9,8 +9,9 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from gpudiff import __version__, _core, debuggers, demo, initfiles
+from gpudiff import __version__, _core, console, debuggers, demo, initfiles
 from gpudiff.errors import Error
+from gpudiff_gdb.screen import wrapped
 
 _SECONDS = 120
 _REINSTALL = "Reinstall gpudiff."
@@ -88,12 +89,8 @@ def _init_file(debugger: str, path: Path) -> Result:
         return Result("note", "  init file", text, "To use this one: gpudiff install")
     if initfiles.has_line(path):
         text = f"{path} has gpudiff's line, but does not load it: gpudiff moved, or an earlier line fails"
-        return Result(
-            "FAIL",
-            "  init file",
-            text,
-            "Mend any error that the debugger starts with, and run: gpudiff install",
-        )
+        repair = "Mend any error that the debugger starts with, and run: gpudiff install"
+        return Result("FAIL", "  init file", text, repair)
     return Result("note", "  init file", f"{path} does not load gpudiff", "Run: gpudiff install")
 
 
@@ -131,9 +128,8 @@ def _on_host(debugger: str) -> Generator[Result, None, bool]:
     trial = _Trial.of(debugger, "matmul-host")
     if trial.preloaded is None:
         repair = (
-            "Allow ptrace: in a container, --cap-add SYS_PTRACE; with Yama, sysctl "
-            "kernel.yama.ptrace_scope=1. "
-            "$SHELL must name a working shell."
+            "Allow ptrace: in a container, --cap-add SYS_PTRACE; "
+            "with Yama, sysctl kernel.yama.ptrace_scope=1. $SHELL must name a working shell."
         )
         yield Result("FAIL", "  ptrace", f"cannot run a program to a breakpoint:\n{trial.last_words}", repair)
         return False
@@ -157,8 +153,8 @@ def _on_gpu(debugger: str) -> Result:
     if trial.preloaded is None or trial.fault:
         text = trial.last_words if trial.preloaded is None else str(trial.fault)
         repair = (
-            "Check with nvidia-smi that the GPU has room, and a driver as new as the toolkit that built "
-            "gpudiff."
+            "Check with nvidia-smi that the GPU has room, "
+            "and a driver as new as the toolkit that built gpudiff."
         )
         return Result("FAIL", "  IPC", f"the example fails on the GPU:\n{text}", repair)
     route = trial.report["routes"]["actual"]
@@ -202,6 +198,8 @@ def run() -> int:
     for result in _results():
         head = f"{result.grade:<6}{result.subject:<13}"
         body = "\n".join(filter(None, [result.text, result.repair]))
+        width = console.width()
+        body = wrapped(body, width and width - len(head))
         print(head + body.replace("\n", "\n" + " " * len(head)), flush=True)
         failures += result.grade == "FAIL"
     print(f"\n{failures} to repair." if failures else "\nNothing is broken.")

@@ -141,3 +141,9 @@ def test_a_script_that_serves_by_itself(gdb, host, tmp_path):
     )
     assert_finds_planted(session.json(-1))
     assert "ref:b" in session[-2]
+
+
+def test_a_mistyped_script_suggests_the_nearest(gdb, tmp_path):
+    (tmp_path / "reference.py").touch()
+    session = debug(gdb, None, [f"cd {tmp_path}", "gpu-reference referense"])
+    assert "there is no file referense. Did you mean reference.py?" in session[1]

@@ -10,6 +10,7 @@ import gdb
 
 from .. import observers, settings, terminal
 from ..errors import Error
+from ..screen import wrapped
 from ..syntax import usages
 from ..syntax.options import Usage
 from ..syntax.watches import WATCH
@@ -54,7 +55,9 @@ class _Command(gdb.Command):
             return
         failure = self._attempt_keeping_output(line) if "gdb.dap" in sys.modules else self._attempt(line)
         if failure:
-            raise gdb.GdbError(failure)
+            # What follows the first line is a traceback, or a command to copy.
+            first, newline, rest = failure.partition("\n")
+            raise gdb.GdbError(wrapped(first, terminal.width() if from_tty else None) + newline + rest)
 
     def _attempt_keeping_output(self, line: str) -> str | None:
         """DAP drops what a failing command printed, so there it becomes a part of the error."""

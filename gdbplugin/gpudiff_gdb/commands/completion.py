@@ -28,9 +28,7 @@ def complete(usage: Usage, text: str, word: str | None) -> list[str] | int:
 def _candidates(usage: Usage, previous: str, last: str) -> list[str] | None:
     option = next((option for option in usage.options if option.name == previous and option.metavar), None)
     if option and option.metavar != "OPERAND":
-        return list(option.choices) or (
-            _paths(last) if option.metavar.startswith(("FILE", "PATH", "DIR")) else []
-        )
+        return _paths(last) if option.metavar.startswith(("FILE", "PATH", "DIR")) else list(option.choices)
     if last.startswith("-"):
         return [option.name for option in usage.options]
     with contextlib.suppress(Error):
@@ -50,9 +48,8 @@ def _prefixed(last: str) -> list[str]:
         prefix, _, path = last.partition(":")
         return [f"{prefix}:{found}" for found in _paths(path)]
     if file and file[2] is not None:
-        return [
-            f"{file[1]}:{key}" for key in engine.run({"op": "keys", "path": absolute_path(file[1])})["keys"]
-        ]
+        keys = engine.run({"op": "keys", "path": absolute_path(file[1])})["keys"]
+        return [f"{file[1]}:{key}" for key in keys]
     return []
 
 

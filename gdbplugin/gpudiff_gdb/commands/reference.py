@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-import gdb
-
-from .. import references
+from .. import references, terminal
 from ..errors import Error
 from ..syntax import usages
 from ..syntax.words import split_at, unquote
@@ -17,11 +15,8 @@ def _row(name: str, array: dict[str, Any] | None) -> tuple[str, str]:
     label = "ref:" + (name if name.isprintable() else ascii(name))
     if array is None:
         return f"{label}(...)", "function"
-    return (
-        label,
-        f"{array.get('dtype', 'struct')} {tuple(array['shape'])}, "
-        f"{'device' if array['on_device'] else 'host'}",
-    )
+    place = "device" if array["on_device"] else "host"
+    return label, f"{array.get('dtype', 'struct')} {tuple(array['shape'])}, {place}"
 
 
 def run(line: str) -> None:
@@ -41,6 +36,6 @@ def run(line: str) -> None:
     rows = [_row(name, array) for name, array in references.ask({"op": "list"})["names"].items()]
     width = max((len(label) for label, _ in rows), default=0)
     for label, what in rows:
-        gdb.write(f"{label:<{width}}  {what}\n")
+        terminal.write(f"{label:<{width}}  {what}\n")
     if not rows:
-        gdb.write("The reference publishes nothing. Define arrays or functions at its top level.\n")
+        terminal.write("The reference publishes nothing. Define arrays or functions at its top level.\n")

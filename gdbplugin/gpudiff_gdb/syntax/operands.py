@@ -17,6 +17,8 @@ MAX_NESTING = 16
 FILE = re.compile(r"(.+?\.(?:npy|npz|safetensors|pt|csv|tsv|txt))(?::(?!:)(.*))?$", re.I | re.S)
 NAME = re.compile(r"[^\W\d]\w*$")
 _PREFIX = re.compile(r"(ref|snap|file|run):(?!:)(.*)$", re.S)
+# As in NumPy: x[0:4]. A colon after a question mark, in quotes or in `::` is C++.
+_SLICED = re.compile(r"([^?]+)\[([-\w, ]*:(?:[-\w, ]+:)*[-\w, ]*)]$")
 _INTEGER = re.compile(r"([-+]?(?:0x[0-9a-f]+|[0-9]+))[ul]*$", re.I)
 _REAL = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?$|([-+]?(?:inf|nan))$", re.I)
 
@@ -32,6 +34,8 @@ def integers(text: str, evaluate: Evaluator) -> list[int]:
     """Reads `N`, `R,C` or `(R, C)`."""
     inside = inside_parentheses(text)
     parts = split_commas(text if inside is None else inside)
+    if text.startswith("["):
+        raise Error(f"'{text}' has square brackets. Write it as N or (ROWS, COLUMNS).")
     if not all(parts) or not text:
         raise Error(f"a number is missing in '{text}'. Write it as N or (ROWS, COLUMNS).")
     return [evaluate(part) for part in parts]
@@ -73,22 +77,24 @@ def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) ->
         return {"kind": "snapshot", "label": plain, "name": prefix[2]}
     if prefix and prefix[1] == "run":
         return {"kind": "run", "label": plain, "path": absolute_path(prefix[2])}
-    file = FILE.match(prefix[2] if prefix else plain)
-    if file or prefix:
-        path = prefix[2] if prefix else plain
-        whole = not file or (bool(prefix) and os.path.exists(absolute_path(path)))
-        path, key = (path, None) if whole or not file else file.groups()
-        return {
-            "kind": "file",
-            "label": plain,
-            "path": absolute_path(path),
-            "key": key,
-            "by_magic": bool(prefix),
-        }
+    if prefix or FILE.match(plain):
+        return _file(plain, prefix[2] if prefix else plain, by_magic=bool(prefix))
     number = _number(text)
     if number is not None:
         return {"kind": "number", "label": text, "number": number}
+    if text.endswith(","):
+        raise Error(f"'{text}' ends in a comma. Only a space goes between operands.")
+    sliced = _SLICED.match(text)
+    if sliced:
+        raise Error(f"'{text}' is not C. For a part, write: {sliced[1]} --slice {sliced[2].replace(' ', '')}")
     return {"kind": "expression", "label": text}
+
+
+def _file(label: str, path: str, by_magic: bool) -> Operand:
+    known, key = FILE.match(path), None
+    if known and not (by_magic and os.path.exists(absolute_path(path))):
+        path, key = known.groups()
+    return {"kind": "file", "label": label, "path": absolute_path(path), "key": key, "by_magic": by_magic}
 
 
 def _number(text: str) -> str | None:

@@ -48,9 +48,8 @@ class Usage(NamedTuple):
 
     @property
     def line(self) -> str:
-        return " ".join(
-            filter(None, ["Usage:", self.name, "[OPTIONS]" if self.options else "", self.operands])
-        )
+        parts = ["Usage:", self.name, "[OPTIONS]" if self.options else "", self.operands]
+        return " ".join(filter(None, parts))
 
     def help(self) -> str:
         rows = [f"  {option.name + ' ' + option.metavar:<22}{option.summary}" for option in self.options]
@@ -74,9 +73,17 @@ class Usage(NamedTuple):
         if count < self.least:
             raise Error(f"an operand is missing. {self.line}")
         if self.most is not None and count > self.most:
-            hint = " Put an expression with spaces in parentheses." if self.most else ""
+            hint = self._cause_of_surplus(parsed.words)
             raise Error(f"too many operands: {', '.join(parsed.words)}.{hint} {self.line}")
         return parsed
+
+    def _cause_of_surplus(self, words: list[str]) -> str:
+        for option in self.options:
+            if option.name[1:] in words:
+                return f" An option has two dashes: {option.name}."
+        if any(word.startswith("@") or word.endswith("@") for word in words):
+            return " Write POINTER@COUNT with no spaces."
+        return " Put an expression with spaces in parentheses." if self.most else ""
 
     def _take_option(
         self,

@@ -59,7 +59,7 @@ _FORCE = Option("--force", "Replace a file that exists.")
 _VIEW = (
     Option("--shape", "The shape of sides that have none.", "R,C", _integers),
     Option("--slice", "Only this part, as in NumPy: 0:4,992:", "SLICE"),
-    Option("--no-sync", "Look at memory as it is, without waiting for queued GPU work."),
+    Option("--no-sync", "Read memory now, without waiting for queued GPU work."),
     _JSON,
 )
 _ONE_ARRAY = (*_reading("", "the operand"), *_VIEW)
@@ -72,7 +72,7 @@ COMPARING = (
     *_reading("", "ACTUAL"),
     *_reading("ref-", "EXPECTED"),
     Option("--show", "List this many mismatches.", "N", count),
-    Option("--no-findings", "Do not look for the kind of bug, which may read the data again."),
+    Option("--no-findings", "Skip the diagnosis, which may read the data again."),
     Option("--save", "Write all mismatches to a file.", "FILE.npz", path),
     Option("--map", "Draw where the mismatches lie, as text."),
     Option("--plot", "Draw both sides and their errors to an image.", "FILE.png", path),
@@ -83,11 +83,12 @@ COMPARING = (
 
 _OPERANDS = """\
 Operands:
-  EXPR                  A pointer, array or container, in device or host memory.
+  EXPR                  A pointer, array or container, on the device or host.
   EXPR@N, EXPR@(R,C)    The same with a count or a shape.
   ref:NAME              An array of the reference; see gpu-reference.
   ref:FUNC(OPERAND,...) What a function of the reference returns.
-  PATH.npy, PATH.csv    A file. Also PATH.npz:KEY, PATH.safetensors:KEY, PATH.pt:KEY.
+  PATH.npy, PATH.csv    A file of one array.
+  PATH.npz:KEY          One array of a file. Also .safetensors and .pt.
   file:PATH             Any file: a known format, or else raw bytes.
   snap:NAME             A copy kept by gpu-snapshot.
   NUMBER                The same value for every element."""
@@ -102,7 +103,7 @@ COMPARE = Usage(
     f"""{_OPERANDS}
 
 An element matches when |actual - expected| <= atol + rtol * |expected|.
-Afterwards $gpu_mismatches holds the count, and $gpu_first the first flat index or -1.
+Then $gpu_mismatches is the count, and $gpu_first the first flat index or -1.
 
 Examples:
   gpu-compare d_out ref:out
@@ -119,7 +120,8 @@ DUMP = Usage(
     2,
     None,
     (*_ONE_ARRAY, _FORCE),
-    """FILE ends in .npy, .npz, .safetensors, .csv, .png or .bin. It is written whole or not at all.
+    """FILE ends in .npy, .npz, .safetensors, .csv, .png or .bin.
+It is written whole or not at all.
 `help gpu-compare` lists the operands.
 
 Examples:
@@ -146,15 +148,15 @@ SNAPSHOT = Usage(
 )
 REFERENCE = Usage(
     "gpu-reference",
-    "Start a Python script as the reference, or list what the reference publishes.",
+    "Start a Python script as the reference, or list what it publishes.",
     "[FILE.py [ARGS]]",
     0,
     None,
     (
-        Option("--python", "The interpreter. Otherwise the active environment's, or gpudiff's own.", "PATH"),
-        Option("--connect", "Use a reference that is already running, by name or socket.", "NAME"),
+        Option("--python", "Use this, not the active environment's or gpudiff's.", "PATH"),
+        Option("--connect", "Use a running reference, by its name or socket.", "NAME"),
     ),
-    "The script's top-level arrays and functions become ref:NAME. Run the command again to reload it.",
+    "The script's top-level arrays and functions become ref:NAME.\nRun the command again to reload it.",
     passes_on=True,
 )
 STATUS = Usage(

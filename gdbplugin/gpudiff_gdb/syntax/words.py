@@ -11,6 +11,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _POINTER_TYPE = re.compile(
     r".*([*&]\s*((const|volatile|restrict|__restrict(__)?)\s*)*|\(\s*[*&]\s*\)\s*(\[[^]]*]\s*)+)$", re.S
 )
+_QUOTED = re.compile(r"""\\(.)|"([^"]*)"|'([^']*)\'""")
 # What may stand before a cast: a NAME= of gpu-dump, unary operators, and other casts.
 _BEFORE_CAST = re.compile(r"([\w.]+=)?[*&]*(\(.*\)[*& ]*)?$", re.S)
 
@@ -49,9 +50,8 @@ def split_commas(text: str) -> list[str]:
 
 def inside_parentheses(text: str) -> str | None:
     """What is inside, if the whole text is one pair."""
-    return (
-        text[1:-1] if text.startswith("(") and text.endswith(")") and list(top_level(text)) == [0] else None
-    )
+    is_pair = text.startswith("(") and text.endswith(")") and list(top_level(text)) == [0]
+    return text[1:-1] if is_pair else None
 
 
 def _ends_in_cast(word: str, is_type: Callable[[str], bool]) -> bool:
@@ -75,6 +75,4 @@ def split_words(line: str, is_type: Callable[[str], bool] = lambda _: False) -> 
 
 def unquote(word: str) -> str:
     """As a shell would, without expansions."""
-    return re.sub(
-        r"""\\(.)|"([^"]*)"|'([^']*)\'""", lambda match: "".join(filter(None, match.groups())), word
-    )
+    return _QUOTED.sub(lambda match: "".join(filter(None, match.groups())), word)

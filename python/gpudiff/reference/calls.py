@@ -61,6 +61,5 @@ def _array(argument: dict[str, Any], data: mmap.mmap | bytearray) -> Any:
         )
     else:
         dtype = to_numpy(argument["dtype"])
-    return np.frombuffer(data, dtype, math.prod(argument["shape"]), argument["offset"]).reshape(
-        argument["shape"]
-    )
+    shape = argument["shape"]
+    return np.frombuffer(data, dtype, math.prod(shape), argument["offset"]).reshape(shape)

@@ -9,6 +9,7 @@ from typing import Any
 from gpudiff import _core
 from gpudiff.errors import Error
 from gpudiff.reading import pieces
+from gpudiff_gdb.syntax.endpoints import reference_path
 
 _ALIGNMENT = 256
 _seen: set[str] = set()
@@ -16,15 +17,11 @@ _seen: set[str] = set()
 
 def default_path() -> str:
     """The socket of the reference that GPUDIFF_REFERENCE names."""
-    from gpudiff_gdb.syntax.endpoints import reference_path
-
     return reference_path(None, _core.socket_path)
 
 
 def await_start(path: str | None, seconds: float) -> None:
-    """Gives a reference that has never been seen the time to start, since in lockstep either side may be
-    first.
-    """
+    """Waits for a reference that has never been seen, since in lockstep either side may start first."""
     path = path or default_path()
     deadline = time.monotonic() + seconds
     while path not in _seen and not _core.is_live(path) and time.monotonic() < deadline:

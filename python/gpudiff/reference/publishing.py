@@ -155,9 +155,8 @@ def serve(**values: object) -> None:
     if on_serve:
         on_serve()
     else:
-        print(
-            f"gpudiff: serving {', '.join(sorted(reference.names)) or 'nothing'}; Ctrl-C ends it", flush=True
-        )
+        names = ", ".join(sorted(reference.names)) or "nothing"
+        print(f"gpudiff: serving {names}; Ctrl-C ends it", flush=True)
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             time.sleep(3600)

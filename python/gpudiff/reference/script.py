@@ -26,31 +26,21 @@ def main(arguments: list[str], ready: Callable[[], None]) -> None:
     script = types.ModuleType("__main__")
     script.__file__ = path
     reference = publishing.current()
-
     announce = functools.cache(ready)
 
-    def publish_top_level() -> None:
+    def publish_top_level(with_arrays: bool = True) -> None:
         for name, value in list(vars(script).items()):
-            if name not in reference.names and _is_worth_publishing(name, value):
+            is_new = name not in reference.names and _is_worth_publishing(name, value)
+            if is_new and (with_arrays or not arrays.is_array(value)):
                 try:
                     reference.publish(name, value)
                 except Error as error:
                     print(f"{name} is not published: {error}")
         announce()
 
-    @functools.cache
-    def publish_functions() -> None:
-        # Its arrays are still changing: those that it checks are the ones to compare with.
-        for name, value in list(vars(script).items()):
-            if (
-                name not in reference.names
-                and _is_worth_publishing(name, value)
-                and not arrays.is_array(value)
-            ):
-                reference.publish(name, value)
-        announce()
-
-    publishing.on_serve, publishing.on_check = publish_top_level, publish_functions
+    publishing.on_serve = publish_top_level
+    # Its arrays are still changing: those that it checks are the ones to compare with.
+    publishing.on_check = functools.cache(lambda: publish_top_level(with_arrays=False))
     sys.modules["__main__"], sys.argv = script, arguments
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     try:
