@@ -52,7 +52,7 @@ def _words_in_piece(words: list[str], width: int) -> int:
     """As many as fit, or fewer where that ends a phrase and still fills half of the line."""
     used, phrase_end = _length(words[0]), 0
     for count in range(1, len(words)):
-        if 2 * used >= width and (words[count - 1][-1] in ",;:" or words[count].startswith("  ")):
+        if 2 * used >= width and (words[count - 1][-1] in ",;:.?" or words[count].startswith("  ")):
             phrase_end = count
         used += _length(words[count])
         if used > width:
