@@ -8,8 +8,9 @@ import sys
 
 import gdb
 
-from .. import observers, settings
+from .. import observers, settings, terminal
 from ..errors import Error
+from ..screen import wrapped
 from ..syntax import usages
 from ..syntax.options import Usage
 from ..syntax.watches import WATCH
@@ -54,7 +55,9 @@ class _Command(gdb.Command):
             return
         failure = self._attempt_keeping_output(line) if "gdb.dap" in sys.modules else self._attempt(line)
         if failure:
-            raise gdb.GdbError(failure)
+            # What follows the first line is a traceback, or a command to copy.
+            first, newline, rest = failure.partition("\n")
+            raise gdb.GdbError(wrapped(first, terminal.width() if from_tty else None) + newline + rest)
 
     def _attempt_keeping_output(self, line: str) -> str | None:
         """DAP drops what a failing command printed, so there it becomes a part of the error."""
@@ -74,7 +77,7 @@ class _Command(gdb.Command):
         words = line.split()
         own_words = words[:1] if self._usage.passes_on else words[: [*words, "--"].index("--")]
         if "--help" in own_words or "-h" in own_words:
-            gdb.write(self._usage.help() + "\n")
+            terminal.write(self._usage.help() + "\n")
             return None
         try:
             importlib.import_module(f".{self._module}", __name__).run(line)

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any, ClassVar
 
-from .. import observers, ranks, terminal
+from .. import observers, ranks
 from ..errors import Error
 from ..job import Job
 from ..recording.reader import Cursor, Recording, manifest_of
@@ -82,7 +82,6 @@ class Compare(_OfLine):
         if expected:
             sides[1] = {**sides[1], **expected}
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
-        options["colour"] = terminal.has_colour()
         options.update(files, force=True)
         # The watch keeps its own score.
         with observers.observing(lambda _: None):
