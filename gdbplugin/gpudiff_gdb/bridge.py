@@ -35,6 +35,11 @@ def socket_path(name: str) -> str:
     return str(call("socket_path", name=name))
 
 
+def reference_path(name: str = "") -> str:
+    """Without a name, that of GPUDIFF_REFERENCE and the rank."""
+    return str(call("reference_path", name=name))
+
+
 def is_live(path: str) -> bool:
     return bool(call("is_live", path=path))
 

@@ -105,6 +105,8 @@ def _evaluate(text: str) -> gdb.Value:
 
 
 def _advice(text: str, fault: str) -> str:
+    if text.endswith(".py"):
+        return f"To compare with a script's array, start it with `gpu-reference {text}`, and name ref:ARRAY."
     if os.path.isfile(os.path.expanduser(text.strip("\"'"))):
         return f"If you mean the file, write file:{text}"
     if gdb.selected_thread() is None:

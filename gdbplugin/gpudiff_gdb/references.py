@@ -14,7 +14,6 @@ from . import bridge, paths, settings
 from .bridge import Head
 from .children import Child
 from .errors import Error, PeerLost
-from .syntax.endpoints import reference_path
 from .syntax.options import nearest
 
 _child: Child | None = None
@@ -26,7 +25,7 @@ def path() -> str:
     if _child and not _child.is_alive():
         last_words = _child.new_output()
         raise Error(f"the reference has ended. Start it with `gpu-reference FILE.py`.\n{last_words}".rstrip())
-    return _chosen or reference_path(None, bridge.socket_path)
+    return _chosen or bridge.reference_path()
 
 
 def _interpreter(given: str | None) -> str:
@@ -71,7 +70,7 @@ def start(script: str, arguments: list[str], python: str | None) -> None:
 
 def connect(name: str) -> None:
     global _chosen
-    socket = reference_path(name, bridge.socket_path)
+    socket = bridge.reference_path(name)
     if not bridge.is_live(socket):
         raise Error(
             f"no reference is running at {socket}. Start one: GPUDIFF_REFERENCE={name} python SCRIPT.py"

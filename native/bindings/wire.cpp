@@ -104,6 +104,7 @@ void bind_wire(py::module_& module) {
   using wire::Message;
   using wire::Socket;
   module.def("socket_path", wire::socket_path);
+  module.def("reference_path", [] { return lockstep::reference_path(); });
   module.def("is_live", wire::is_live);
 
   py::class_<Message>(module, "Message")

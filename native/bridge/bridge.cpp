@@ -10,6 +10,7 @@
 #include "base/parallel.hpp"
 #include "base/spin.hpp"
 #include "base/text.hpp"
+#include "lockstep/settings.hpp"
 #include "memory/window.hpp"
 #include "wire/rendezvous.hpp"
 #include "wire/socket.hpp"
@@ -87,6 +88,8 @@ Json run(const std::string& function, const Json& call) {
     state().sockets.erase(call.at("socket").get<uint64_t>());
   } else if (function == "socket_path") {
     return wire::socket_path(call.at("name"));
+  } else if (function == "reference_path") {
+    return lockstep::reference_path(call.at("name"));
   } else if (function == "is_live") {
     return wire::is_live(call.at("path"));
   } else if (function == "read_process") {

@@ -36,13 +36,13 @@ std::string rank_suffix() {
 
 }  // namespace
 
-std::string reference_path() {
+std::string reference_path(const std::string& given) {
   constexpr std::string_view kScheme = "ipc://";
-  std::string name = variable("GPUDIFF_REFERENCE", "default");
+  std::string name = given.empty() ? variable("GPUDIFF_REFERENCE", "default") : given;
   if (name.starts_with(kScheme)) {
     name.erase(0, kScheme.size());
   } else if (name.find('/') == std::string::npos) {
-    return wire::socket_path("reference-" + name + rank_suffix() + ".sock");
+    return wire::socket_path("reference-" + name + (given.empty() ? rank_suffix() : "") + ".sock");
   }
   if (name.starts_with("~/")) name.replace(0, 1, variable("HOME", "~"));
   return std::filesystem::absolute(name).lexically_normal();

@@ -5,8 +5,9 @@
 
 namespace gpudiff::lockstep {
 
-// GPUDIFF_REFERENCE and the launcher's rank, as a socket. endpoints.py has the same rule for the debugger.
-std::string reference_path();
+// The socket for a name, a path or an ipc:// endpoint. By default, for GPUDIFF_REFERENCE and the launcher's
+// rank.
+std::string reference_path(const std::string& given = "");
 // GPUDIFF_ROLE
 bool plays_reference();
 // GPUDIFF_ON_MISMATCH: "stop", "continue" or "abort".

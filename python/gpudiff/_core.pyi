@@ -24,6 +24,9 @@ def describe_dlpack(capsule: object, /) -> tuple[str, int]:
     """A description, and DLPack's device type."""
 
 def socket_path(name: str, /) -> str: ...
+def reference_path() -> str:
+    """The socket of the reference that GPUDIFF_REFERENCE and the rank name."""
+
 def is_live(path: str, /) -> bool: ...
 
 class Message:

@@ -292,6 +292,7 @@ BAD_INPUT = {
     "p@(3 good": "closing ) is missing",
     "p@ good": "a number is missing",
     "nothing good": 'No symbol "nothing"',
+    "heap mine.py": "start it with `gpu-reference mine.py`",
     "null@4 0": "null",
     "wild@4 0": "does not point to memory",
     "guarded@4 0": "does not point to memory",

@@ -9,20 +9,13 @@ from typing import Any
 from gpudiff import _core
 from gpudiff.errors import Error
 from gpudiff.reading import pieces
-from gpudiff_gdb.syntax.endpoints import reference_path
 
 _ALIGNMENT = 256
 _seen: set[str] = set()
 
 
-def default_path() -> str:
-    """The socket of the reference that GPUDIFF_REFERENCE names."""
-    return reference_path(None, _core.socket_path)
-
-
-def await_start(path: str | None, seconds: float) -> None:
+def await_start(path: str, seconds: float) -> None:
     """Waits for a reference that has never been seen, since in lockstep either side may start first."""
-    path = path or default_path()
     deadline = time.monotonic() + seconds
     while path not in _seen and not _core.is_live(path) and time.monotonic() < deadline:
         _core.report_waiting()
@@ -31,7 +24,7 @@ def await_start(path: str | None, seconds: float) -> None:
 
 
 def connect(path: str | None, seconds: float) -> _core.Peer:
-    path = path or default_path()
+    path = path or _core.reference_path()
     if not _core.is_live(path):
         raise Error(
             f"no reference is running at {path}. Start one with `gpu-reference FILE.py`, "

@@ -13,7 +13,6 @@ from typing import Any
 
 from gpudiff import _core, arrays
 from gpudiff.errors import Error
-from gpudiff.reference.client import default_path
 
 
 class Reference:
@@ -131,7 +130,7 @@ def current(checking: bool = False) -> Reference:
     global _reference
     with _lock:
         if _reference is None or _reference.pid != os.getpid():
-            _reference = Reference(default_path(), checking)
+            _reference = Reference(_core.reference_path(), checking)
         return _reference
 
 
