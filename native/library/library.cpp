@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "gpudiff/check.h"
 #include "library/arrays.hpp"
+#include "library/journal.hpp"
 #include "lockstep/partner.hpp"
 #include "lockstep/settings.hpp"
 #include "reference/publisher.hpp"
@@ -113,6 +114,19 @@ lockstep::Verdict check_as_actual(const std::vector<lockstep::Checked>& arrays, 
   return verdict;
 }
 
+// Gives whether the caller should trap.
+bool react_to_failure(const gpudiff_result& result, const std::string& on_mismatch) {
+  if (on_mismatch == "abort") {
+    journal::note_failure(result, "SIGABRT");
+    abort();
+  }
+  const bool traps = on_mismatch == "stop" && lockstep::is_being_debugged();
+  if (journal::note_failure(result, traps ? "SIGTRAP" : nullptr)) return traps;
+  // A trap that the journal does not explain fails the run, which otherwise might pass.
+  say("gpudiff: cannot tell `gpudiff run` of this check. Is the folder for temporary files full?");
+  return lockstep::is_being_debugged();
+}
+
 gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options,
                      const std::string& place) {
   thread_local std::string text;
@@ -141,10 +155,13 @@ gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options
     json = to_text({{"match", false}, {"check", result.number}, {"error", *it.broken}});
     if (!told_before) say(text + "\nLater checks will fail without a report.");
   }
-  if (!result.match && on_mismatch == "abort") abort();
-  result.trap = !result.match && !told_before && on_mismatch == "stop" && lockstep::is_being_debugged();
   result.text = text.c_str();
   result.json = json.c_str();
+  if (result.match) {
+    journal::note_match();
+  } else if (!told_before) {
+    result.trap = react_to_failure(result, on_mismatch);
+  }
   return result;
 }
 

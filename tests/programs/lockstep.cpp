@@ -91,8 +91,10 @@ std::string signal_state() {
 int main(int argc, char** argv) {
   const std::string scene = argv[1];
   const std::string signals = signal_state();
-  if (scene == "steps" || scene == "killed") steps(atoi(argv[2]), argc > 3 ? atoi(argv[3]) : 0);
+  if (scene == "steps" || scene == "killed" || scene == "trapped")
+    steps(atoi(argv[2]), argc > 3 ? atoi(argv[3]) : 0);
   if (scene == "killed") raise(SIGKILL);
+  if (scene == "trapped") raise(SIGTRAP);
   if (scene == "forms") forms();
   if (scene == "disagreements") disagreements();
   if (scene == "publishing") publishing();

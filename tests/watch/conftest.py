@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +31,18 @@ def shell():
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300, **options
         )
         print(done.stdout, done.stderr)
-        assert "Traceback" not in done.stderr and "bug in gpudiff" not in done.stdout + done.stderr
+        # The checks and torchrun may have tracebacks of their own.
+        assert not re.search(r'/gpudiff(_gdb)?/[\w/]+\.py", line|bug in gpudiff', done.stdout + done.stderr)
         return done
+
+    return run
+
+
+@pytest.fixture
+def checked(shell, gdb, steps):
+    def run(checks, arguments, *options, **more):
+        Path("checks.gdb").write_text(checks + "\n")
+        words = arguments.split() if isinstance(arguments, str) else arguments
+        return shell("run", "--debugger", gdb, "-x", "checks.gdb", *options, "--", steps, *words, **more)
 
     return run

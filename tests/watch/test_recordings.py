@@ -85,37 +85,27 @@ def test_replaced_only_with_force_and_only_by_a_watch_that_works(gdb, steps):
     Path("project").mkdir()
     Path("project/manifest.json").write_text("{}")
     same = f"shell diff -r kept {VERSION_1} && echo SAME"
-    out = debug(
-        gdb,
-        steps,
-        [
-            *(
-                f"{RECORD} kept",
-                f"{RECORD} project --force",
-                "gpu-watch checkpoint typo@n --record kept --force",
-            ),
-            *(
-                "run 2 0",
-                same,
-                "delete",
-                f"{RECORD} kept --force",
-                f"{FOLLOW}kept",
-                f"{RECORD} new",
-                "run",
-                "run 1 0",
-            ),
-        ],
-    )
+    commands = [
+        *(f"{RECORD} kept", f"{RECORD} project --force"),
+        *("gpu-watch checkpoint typo@n --record kept --force", "run 2 0", same, "delete"),
+        *(f"{RECORD} kept --force", f"{FOLLOW}kept", f"{RECORD} new", "run", "run 1 0"),
+    ]
+    out = debug(gdb, steps, commands)
     assert "Add --force" in out[f"{RECORD} kept"]
     assert "not a recording" in out[f"{RECORD} project --force"]
     assert "cannot evaluate 'typo'" in out["run 2 0"] and "SAME" in out[same]
     assert "cannot both record" in out[f"{FOLLOW}kept"]
     assert "already holds a recording" in out["run 1 0"]
-    assert (len(lines_of("new")), len(lines_of("kept")), len(list(Path("kept/arrays").iterdir()))) == (
-        2,
-        1,
-        1,
-    )
+    assert len(lines_of("new")) == 2
+    assert len(lines_of("kept")) == len(list(Path("kept/arrays").iterdir())) == 1
+
+
+def test_a_folder_never_holds_a_plain_recording_and_ranks(gdb, steps):
+    shutil.copytree(VERSION_1, "plain")
+    commands = [f"{RECORD} plain --force", f"{RECORD} ranks", "run 2 0"]
+    assert "made without a launcher" in debug(gdb, steps, commands, env={"RANK": "0"})[0]
+    assert not Path("plain/rank-0").exists()
+    assert "one recording for each rank" in debug(gdb, steps, [f"{RECORD} ranks --force"])[0]
 
 
 def test_a_killed_debugger_leaves_the_earlier_hits(gdb, steps, shell):
@@ -129,26 +119,15 @@ def test_a_killed_debugger_leaves_the_earlier_hits(gdb, steps, shell):
 def test_a_full_disk_leaves_the_earlier_hits(gdb, steps, shell):
     limit = "python import resource; resource.prlimit({}, resource.RLIMIT_FSIZE, ({}, -1))"
     engine = "__import__('gpudiff_gdb.engine').engine._engine.child.pid"
-    out = debug(
-        gdb,
-        steps,
-        [
-            *(
-                f"{RECORD} full",
-                "break checkpoint if step == 3",
-                "run 7 0",
-                limit.format(engine, 150),
-                "continue",
-            ),
-            *(
-                limit.format(engine, -1),
-                "python import signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN)",
-            ),
-            *(limit.format(0, "__import__('os').path.getsize('full/hits.jsonl') + 20"), "cont"),
-            *(limit.format(0, -1), "c"),
-        ],
-    )
-    assert "could not check at hit 4" in out["continue"] and "File too large" in out["continue"]
+    commands = [
+        *(f"{RECORD} full", "break checkpoint if step == 3", "run 7 0"),
+        *(limit.format(engine, 150), "continue", limit.format(engine, -1)),
+        "python import signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN)",
+        *(limit.format(0, "__import__('os').path.getsize('full/hits.jsonl') + 20"), "cont"),
+        *(limit.format(0, -1), "c"),
+    ]
+    out = debug(gdb, steps, commands)
+    assert "at hit 4; 3 hits are recorded" in out["continue"] and "File too large" in out["continue"]
     assert "could not check at hit 5" in out["cont"] and "earlier hits are intact" in out["cont"]
     assert [line["hit"] for line in lines_of("full")] == [1, 2, 3, 6, 7]
     assert shell("compare", "full", "full").returncode == 0

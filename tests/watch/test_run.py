@@ -1,8 +1,7 @@
-"""`gpudiff run`, alone and under launchers."""
+"""`gpudiff run`: its exit status and its reports."""
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,16 +14,8 @@ from support.debugger import is_gone
 
 WATCH = "gpu-watch checkpoint values@n right@n"
 BY_HAND = "break checkpoint\ncommands\ngpu-compare values@n right\ncontinue\nend"
-
-
-@pytest.fixture
-def checked(shell, gdb, steps):
-    def run(checks, arguments, *options, **more):
-        Path("checks.gdb").write_text(checks + "\n")
-        words = arguments.split() if isinstance(arguments, str) else arguments
-        return shell("run", "--debugger", gdb, "-x", "checks.gdb", *options, "--", steps, *words, **more)
-
-    return run
+CALLBACK = "class Check(gdb.Breakpoint):\n  def stop(self):\n    {}\nCheck('checkpoint')"
+BOTH_SIDES = "set detach-on-fork off\nset schedule-multiple on"
 
 
 @pytest.mark.parametrize(
@@ -36,6 +27,13 @@ def checked(shell, gdb, steps):
         (f"{WATCH} --keep-going", "4 2", 1, "4 hits, 3 matches, 1 mismatch"),
         (BY_HAND, "4 2", 1, "gpu-compare: 2 hits, 1 match, 1 mismatch"),
         (BY_HAND.replace("right", "wrong"), "4 0", 2, "cannot evaluate 'wrong'"),
+        (f"{WATCH}\n{BY_HAND.replace('checkpoint', 'typo')}", "4 0", 2, "breakpoint 2 at typo was never hit"),
+        (f"{BOTH_SIDES}\n{WATCH}", "4 0 child", 0, "passed"),
+        (f"{BOTH_SIDES}\n{WATCH}", "4 2 child", 1, "2 hits, 1 match, 1 mismatch"),
+        (f"set follow-fork-mode child\n{WATCH}", "4 0 child", 0, "passed"),
+        (f"{WATCH}\nrun 4 0 killed\nrun 4 0", "4 0", 2, "killed by SIGKILL"),
+        (f"{WATCH}\nrun 4 0 crash\nrun 4 0", "4 0", 2, "stopped with SIGSEGV"),
+        (f"{WATCH}\nbreak before_the_end\nrun\nkill", "4 0", 2, "the checks killed or detached"),
         (WATCH, "4 0 crash", 2, "killed by SIGSEGV"),
         (WATCH, "4 0 failing", 2, "exited with status 7"),
         (f"{WATCH}\ngpu-wtach a b c", "4 0", 2, "checks.gdb:2: Undefined command"),
@@ -77,41 +75,45 @@ def test_a_run_that_cannot_start_still_has_a_report(shell):
     assert "no program './missing'" in ElementTree.parse("out.xml").find(".//error").text
 
 
-def test_a_terminated_run_reports_and_leaves_no_process(gdb, steps):
-    Path("checks.gdb").write_text(
-        f"{WATCH}\ntbreak all_steps\nrun\npython print('PID', gdb.selected_inferior().pid, flush=True)\n"
-    )
-    options = ["--debugger", gdb, "-x", "checks.gdb", "--junit", "out.xml", "--", steps, "100000000", "0"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "gpudiff", "run", *options], stdout=subprocess.PIPE
-    ) as process:
+def test_a_script_is_no_program(shell):
+    Path("start").write_text("#!/bin/sh\n")
+    Path("start").chmod(0o755)
+    done = shell("run", "--", "./start")
+    assert done.returncode == 2 and "Put its interpreter before it" in done.stderr
+
+
+def test_sigtrap_is_an_error_and_a_step_is_not(checked, any_debugger):
+    checks = f"{WATCH}\nstart\nnext\nstepi\ntbreak all_steps\ncontinue\nfinish"
+    assert checked(checks, "2 0", "--debugger", any_debugger).returncode == 0
+    done = checked(checks, "2 0 trap", "--debugger", any_debugger)
+    assert done.returncode == 2 and "the program stopped with SIGTRAP.\n    #0" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "message"),
+    [
+        ("typo()", 2, "more.py:1: NameError"),
+        ("if", 2, "SyntaxError"),
+        (CALLBACK.format("gdb.exceute('gpu-compare values@n 0')"), 2, "more.py:3: AttributeError"),
+        (CALLBACK.format("gdb.execute('gpu-compare values@n 0')"), 1, "1 hit, 0 matches, 1 mismatch"),
+    ],
+)
+def test_python_that_gdb_runs_for_the_checks(checked, code, status, message):
+    Path("more.py").write_text(code + "\n")
+    done = checked(f"{WATCH}\nsource more.py", "4 0")
+    assert done.returncode == status and message in done.stderr.partition("gpudiff run: ")[2]
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("arguments", ["100000000 2", "4 2 idle"])
+def test_a_terminated_run_reports_what_it_found_and_leaves_no_process(any_debugger, steps, arguments, send):
+    ready = "python print('PID', gdb.selected_inferior().pid, flush=True)"
+    Path("checks.gdb").write_text(f"{WATCH} --keep-going\ntbreak checkpoint if step == 4\nrun\n{ready}\n")
+    options = ["--debugger", any_debugger, "-x", "checks.gdb", "--junit", "out.xml"]
+    command = [sys.executable, "-m", "gpudiff", "run", *options, "--", steps, *arguments.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         program = next(int(line.split()[1]) for line in process.stdout if line.startswith(b"PID"))
-        process.send_signal(signal.SIGTERM)
+        send(process.pid, signal.SIGTERM)
         assert process.wait(60) == 2
-    assert "SIGTERM" in Path("out.xml").read_text() and is_gone(program)
-
-
-@pytest.mark.parametrize("variable", ["RANK", "SLURM_PROCID"])
-def test_the_rank_of_torchrun_and_srun(checked, variable):
-    checks = "gpu-watch checkpoint values@n --record kept\nshow environment GPUDIFF_SOCKET_DIR"
-    done = checked(checks, "2 0", "--junit", "out.xml", env=os.environ | {"SLURM_PROCID": "0", variable: "3"})
-    assert done.returncode == 0 and "/rank-3\n" in done.stdout
-    assert Path("kept/rank-3/manifest.json").exists() and Path("out.rank-3.xml").exists()
-
-
-def test_two_ranks_of_open_mpi(checked, shell):
-    mpirun = shutil.which("mpirun.openmpi") or pytest.skip("needs Open MPI: apt install openmpi-bin")
-    launcher = [
-        *(mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"),
-        *("--mca", "plm", "isolated", "--mca", "orte_abort_on_non_zero_status", "0"),
-    ]
-    record = "gpu-watch checkpoint values@n --record"
-    assert checked(f"{record} good", "5 0", launcher=launcher).stderr.count("passed") == 2
-    checks = f"gpu-watch checkpoint values@n run:good\n{record} bad"
-    done = checked(checks, "5 3 rank", "--json", "--junit", "out.xml", "--keep-going", launcher=launcher)
-    statuses = {results["rank"]: results["status"] for results in map(json.loads, done.stdout.splitlines())}
-    assert statuses == {0: "match", 1: "mismatch"}
-    assert [
-        ElementTree.parse(f"out.rank-{rank}.xml").find("testsuite").get("failures") for rank in (0, 1)
-    ] == ["0", "1"]
-    assert "First divergence: hit 3 of values, rank 1" in shell("compare", "bad", "good").stdout
+    report = Path("out.xml").read_text()
+    assert "ended by SIGTERM" in report and "mismatch at hit 2" in report and is_gone(program)

@@ -21,9 +21,14 @@ def build(request):
     """The program, and the route that its plate should take."""
     if request.param == "device":
         return tools.cuda_program(SOURCE, "-G"), "ipc"
-    return tools.host_program(
-        Path(__file__).with_name("programs") / "stencil.cpp", f"-I{EXAMPLE}", f"-DSTATE={STATE}"
-    ), "debugger"
+    includer = Path(__file__).with_name("programs") / "stencil.cpp"
+    return tools.host_program(includer, f"-I{EXAMPLE}", f"-DSTATE={STATE}"), "debugger"
+
+
+def assert_shows_the_fault(stop, route):
+    (report,) = stop["reports"]
+    assert (report["mismatches"], report["first"][0]["index"]) == (1, FAULT)
+    assert report["routes"]["actual"] == route
 
 
 def test_a_good_run_never_stops_and_a_fault_stops_at_its_step(build, cuda_debugger, shell):
@@ -41,12 +46,7 @@ def test_a_good_run_never_stops_and_a_fault_stops_at_its_step(build, cuda_debugg
     status, watch = run("check.gdb", 30, 17)
     stop = watch["first_mismatch"]
     assert (status, watch["hits"], stop["hit"], stop["last_match"]) == (1, 17, 17, 16)
-    (report,) = stop["reports"]
-    assert (report["mismatches"], report["first"][0]["index"], report["routes"]["actual"]) == (
-        1,
-        FAULT,
-        route,
-    )
+    assert_shows_the_fault(stop, route)
 
 
 def test_a_watch_inside_the_kernel(build, cuda_debugger):
@@ -65,11 +65,6 @@ def test_a_watch_inside_the_kernel(build, cuda_debugger):
     assert "6 hits, 6 recorded" in out["run 6"]
     stop = out.json("run 6 3")
     assert (stop["status"], stop["hit"], stop["last_match"]) == ("mismatch", 4, 3), stop["text"]
-    (report,) = stop["reports"]
-    assert (report["mismatches"], report["first"][0]["index"], report["routes"]["actual"]) == (
-        1,
-        FAULT,
-        route,
-    )
+    assert_shows_the_fault(stop, route)
     assert out.value("print row") == out.value("print column") == "32"
     assert "exited normally" in out["continue"]

@@ -29,23 +29,12 @@ def test_stops_at_the_fault_and_starts_afresh_in_the_next_run(any_debugger, step
 
 
 def test_condition_ignore_disable_and_delete(any_debugger, steps):
-    out = debug(
-        any_debugger,
-        steps,
-        [
-            *(
-                WATCH,
-                "condition 1 step % 2 == 0",
-                "run 8 3",
-                "ignore 1 2",
-                "run 8 4",
-                "ignore 1 2",
-                "run 8 6",
-            ),
-            *("print step", "condition 1", "disable 1", "continue", "enable 1", "run 8 2", "delete 1", "c"),
-            "gpu-watch",
-        ],
-    )
+    commands = [
+        *(WATCH, "condition 1 step % 2 == 0", "run 8 3"),
+        *("ignore 1 2", "run 8 4", "ignore 1 2", "run 8 6", "print step"),
+        *("condition 1", "disable 1", "continue", "enable 1", "run 8 2", "delete 1", "c", "gpu-watch"),
+    ]
+    out = debug(any_debugger, steps, commands)
     assert "4 hits, 4 matches, 0 mismatches" in out["run 8 3"]
     assert "4 hits, 2 matches, 0 mismatches, 2 skipped" in out["run 8 4"]
     assert "mismatch at hit 3; no earlier hit matched" in out["run 8 6"]
@@ -58,17 +47,10 @@ def test_condition_ignore_disable_and_delete(any_debugger, steps):
 def test_next_finish_and_calls_survive_its_hits(any_debugger, steps):
     call = "call checkpoint<float>(constant, constant, 4, 0)"
     commands = [
-        WATCH,
-        f"break {ALL_STEPS}",
-        "run 5 0",
-        "next",
-        call,
-        "gpu-watch",
-        "break all_steps",
-        "run",
-        "c",
+        *(WATCH, f"break {ALL_STEPS}", "run 5 0", "next", call, "gpu-watch"),
+        *("break all_steps", "run", "c", "finish", "gpu-watch --json"),
     ]
-    out = debug(any_debugger, steps, [*commands, "finish", "gpu-watch --json"])
+    out = debug(any_debugger, steps, commands)
     assert "before_the_end();" in out["next"]
     assert "6 hits, 6 matches" in out["gpu-watch"]
     assert "main" in out["finish"]
@@ -84,6 +66,16 @@ def test_templates_threads_and_late_libraries(any_debugger, steps):
     assert out.value("print values[5]") == "12.5"
     assert "80 hits, 79 matches, 1 mismatch" in out["continue"]
     assert "gpu-watch 2 (values): mismatch at hit 4" in out[late]
+
+
+def test_locations_with_spaces(any_debugger, steps):
+    places = [
+        "-function all_steps",
+        "checkpoint<float>(float const*, float const*, int, int)",
+        "* &before_the_end",
+    ]
+    watches = [f"gpu-watch '{place}' constant --finite" for place in places]
+    assert debug(any_debugger, steps, [*watches, "run 1 0"])["run 1 0"].count("1 hit, 1 match") == 3
 
 
 def test_every_keep_going_and_json(gdb, steps):
@@ -121,21 +113,12 @@ def test_finite(gdb, steps):
 
 
 def test_a_check_that_cannot_be_made_stops(gdb, steps):
-    out = debug(
-        gdb,
-        steps,
-        [
-            *(
-                "gpu-watch checkpoint valeus@n right --keep-going",
-                "run 2 0",
-                "print $gpu_mismatches",
-                "c",
-                "c",
-            ),
-            *("delete", WATCH, "condition 2 *(int *) 0", "run 3 0", "delete"),
-            *("gpu-watch nowhere values@n 0", f"{WATCH} --every 50", "run 4 0"),
-        ],
-    )
+    commands = [
+        *("gpu-watch checkpoint valeus@n right --keep-going", "run 2 0", "print $gpu_mismatches", "c", "c"),
+        *("delete", WATCH, "condition 2 *(int *) 0", "run 3 0", "delete"),
+        *("gpu-watch nowhere values@n 0", f"{WATCH} --every 50", "run 4 0"),
+    ]
+    out = debug(gdb, steps, commands)
     assert "could not check at hit 1" in out["run 2 0"] and "cannot evaluate 'valeus'" in out["run 2 0"]
     assert out.value("print $gpu_mismatches") == "void"
     assert "0 matches, 0 mismatches, 2 errors" in out.all("c")[1]
@@ -145,6 +128,7 @@ def test_a_check_that_cannot_be_made_stops(gdb, steps):
 
 def test_bad_commands_set_no_breakpoint(gdb, steps):
     Path("resumes.gdb").write_text("gpu-compare values@n right\ncontinue\n")
+    Path("deletes.gdb").write_text("python\nn = 1\nend\ndelete 1 2\n")
     Path("broken.py").write_text("if\n")
     Path("kept.npz").touch()
     faults = {
@@ -160,6 +144,8 @@ def test_bad_commands_set_no_breakpoint(gdb, steps):
         "gpu-watch checkpoint values@n run:here": "no such folder",
         "gpu-watch checkpoint --script missing.gdb": "there is no file",
         "gpu-watch checkpoint --script resumes.gdb": "has `continue`",
+        "gpu-watch checkpoint --script deletes.gdb": "has `delete`",
+        "gpu-watch 'checkpoint if step > 2' values@n 0": "use `condition`",
         "gpu-watch checkpoint --script broken.py": "not valid Python",
     }
     out = debug(gdb, steps, [*faults, "info breakpoints"])
@@ -190,6 +176,7 @@ def test_scripts_with_crlf_and_a_bom(any_debugger, steps, name):
 def test_scripts_that_fail_or_compare_nothing_do_not_pass(gdb, steps):
     scripts = {
         "typo.gdb": ("echo\ngpu-compar3 a b\n", "typo.gdb:2: Undefined command"),
+        "sources.gdb": ("gpu-compare values@n right\nsource raises.py\n", "ERROR  raises.py:2: ZeroDiv"),
         "raises.py": ("\n1 / 0\n", "raises.py:2: ZeroDivisionError"),
         "hides.py": (
             "try:\n    gdb.execute('gpu-compare a')\nexcept gdb.error:\n    pass\n",
@@ -202,9 +189,8 @@ def test_scripts_that_fail_or_compare_nothing_do_not_pass(gdb, steps):
     for name, (text, _) in scripts.items():
         Path(name).write_text(text)
         commands += ["delete", f"gpu-watch checkpoint --script {name}", "run 2 0"]
-    for output, (_, message) in zip(
-        debug(gdb, steps, commands).all("run 2 0"), scripts.values(), strict=True
-    ):
+    outputs = debug(gdb, steps, commands).all("run 2 0")
+    for output, (_, message) in zip(outputs, scripts.values(), strict=True):
         assert message in output
 
 

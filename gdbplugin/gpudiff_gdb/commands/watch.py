@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import gdb
 
-from .. import ranks
 from ..errors import Error
 from ..expressions import is_type
+from ..recording.writer import folder_to_write
 from ..syntax.operands import parse_operand, walk
-from ..syntax.watches import WATCH, form_of
+from ..syntax.watches import WATCH, form_of, location_of
 from ..syntax.words import split_words
 from ..watch import checks, session
 from ..watch.breakpoint import Watch
@@ -55,13 +55,13 @@ def run(text: str) -> None:
         check = (checks.Record if use.records else checks.Replay)(line, name, use.folder)
     else:
         check = checks.Finite(line) if form == "finite" else checks.Compare(line)
-    watch = Watch(words[0], name, check, options)
+    watch = Watch(location_of(words[0]), name, check, options)
     session.watches.append(watch)
     if use:
         _uses[watch] = use
     if watch.breakpoint.pending:
         gdb.write(
-            "The watch waits for a library with this location. If none is to come, check the spelling.\n"
+            "The watch waits for a library with this location. If none will come, check the spelling.\n"
         )
 
 
@@ -72,7 +72,7 @@ def _use_of(line: checks.Line) -> _Use | None:
             if operand["kind"] == "run" and operand is not expected:
                 raise Error(f"{operand['label']} is a recording, so it can only be EXPECTED.")
     if "record" in line.options:
-        return _Use(os.path.realpath(ranks.own_folder(line.options["record"])), True)
+        return _Use(os.path.realpath(folder_to_write(line.options["record"])), True)
     if expected and expected["kind"] == "run":
         return _Use(os.path.realpath(checks.recording_to_read(expected["path"])), False)
     return None
@@ -88,10 +88,9 @@ def _name(line: checks.Line, use: _Use | None) -> str:
     given: str | None = line.options.get("name")
     if given in taken and use and use.records:
         raise Error(f"another watch already records '{given}' there. Give another --name.")
-    plain = (
-        " ".join(line.operands[0]["label"].split())
-        if line.operands
-        else os.path.basename(line.options["script"])
-    )
+    if line.operands:
+        plain = " ".join(line.operands[0]["label"].split())
+    else:
+        plain = os.path.basename(line.options["script"])
     numbered = itertools.chain([plain], (f"{plain}#{number}" for number in itertools.count(2)))
     return given or next(name for name in numbered if name not in taken)

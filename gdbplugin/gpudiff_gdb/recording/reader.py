@@ -99,11 +99,9 @@ class Recording:
             )
         except (ValueError, KeyError, TypeError, RecursionError):
             return None
-        return (
-            Hit(watch, number, os.path.join(self.path, ARRAYS, array), shape, struct, warnings)
-            if is_sound
-            else None
-        )
+        if not is_sound:
+            return None
+        return Hit(watch, number, os.path.join(self.path, ARRAYS, array), shape, struct, warnings)
 
     def last_hits(self) -> dict[str, int]:
         """By the name of each watch."""

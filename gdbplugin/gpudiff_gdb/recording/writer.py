@@ -8,9 +8,19 @@ import json
 import os
 from typing import Any
 
+from .. import ranks
 from ..errors import Error
 from . import ARRAYS, FORMAT, HITS, MANIFEST, VERSION
 from .reader import manifest_of
+
+
+def folder_to_write(path: str) -> str:
+    """This rank's. Readers could take one kind of recording for the other, so a folder never holds both."""
+    if ranks.own() is not None and manifest_of(path):
+        raise Error(f"{path} holds a recording made without a launcher. Remove it, or record somewhere else.")
+    if ranks.own() is None and ranks.inside(path):
+        raise Error(f"{path} holds one recording for each rank. Remove it, or record somewhere else.")
+    return ranks.own_folder(path)
 
 
 def check_free(path: str, force: bool) -> None:
@@ -24,9 +34,7 @@ def check_free(path: str, force: bool) -> None:
     elif not force:
         raise Error(f"{path} already holds a recording. Add --force to replace it.")
     elif any(os.path.islink(os.path.join(path, name)) for name in (MANIFEST, HITS, ARRAYS)):
-        raise Error(
-            f"parts of {path} are links to other places, so it is not replaced. Record somewhere else."
-        )
+        raise Error(f"parts of {path} are links, so it is not replaced. Record somewhere else.")
 
 
 class Writer:
@@ -66,9 +74,7 @@ class Writer:
 
     def append(self, watch: str, number: int, stored: dict[str, Any]) -> None:
         if number <= self._last_hits.get(watch, 0):
-            raise Error(
-                f"{self._path} already has hit {number:,} of an earlier '{watch}'. Give another --name."
-            )
+            raise Error(f"{self._path} has hit {number:,} of an earlier '{watch}'. Give another --name.")
         line = (json.dumps({"watch": watch, "hit": number, **stored}) + "\n").encode()
         end = self._file.seek(0, os.SEEK_END)
         try:
@@ -78,9 +84,8 @@ class Writer:
             # Half a line would spoil the next one.
             with contextlib.suppress(OSError):
                 self._file.truncate(end)
-            raise Error(
-                f"cannot add to {self._path}: {error.strerror}. The earlier hits are intact."
-            ) from None
+            fault = f"cannot add to {self._path}: {error.strerror}"
+            raise Error(f"{fault}. The earlier hits are intact.") from None
         self._last_hits[watch] = number
 
     def close(self) -> None:

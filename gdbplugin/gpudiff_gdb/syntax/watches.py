@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..errors import Error
@@ -56,6 +57,15 @@ _FORMS = {
     "finite": ("LOCATION ACTUAL", _ALWAYS | _READING | {"slice"}),
     "script": ("LOCATION", _ALWAYS),
 }
+
+
+def location_of(word: str) -> str:
+    """gdb takes a name or FILE:LINE with its quotes, but not an address or the -function form."""
+    bare = word[1:-1].strip() if word[0] == word[-1] == "'" else word
+    # gdb.Breakpoint would drop these in silence.
+    if re.search(r"\s(if[\s(]|(thread|task)\s+[\d.]+$)", bare):
+        raise Error("LOCATION cannot hold a condition or a thread. Set the watch, then use `condition`.")
+    return bare if bare.startswith(("-", "*")) else word
 
 
 def form_of(words: list[str], options: dict[str, Any]) -> str:

@@ -36,16 +36,24 @@ class Score:
             if warning not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
                 self._warnings.append(warning)
 
+    def count(self, verdict: Verdict) -> None:
+        """A new hit, and what it came to."""
+        self.hits += 1
+        self.add(verdict)
+
     def event(self, verdict: Verdict) -> dict[str, Any]:
         """A failure at the present hit."""
-        matched = (
-            f"the last match was hit {self.last_match:,}" if self.last_match else "no earlier hit matched"
-        )
+        if self.last_match:
+            before = f"the last match was hit {self.last_match:,}"
+        elif self.kinds["recorded"]:
+            before = f"{_counted(self.kinds['recorded'], 'hit is', 'hits are')} recorded"
+        else:
+            before = "no earlier hit matched"
         what = "mismatch" if verdict.kind == "mismatch" else "could not check"
         return {
             "hit": self.hits,
             "last_match": self.last_match,
-            "text": f"{self._title}: {what} at hit {self.hits:,}; {matched}\n{verdict.text}",
+            "text": f"{self._title}: {what} at hit {self.hits:,}; {before}\n{verdict.text}",
             "reports": list(verdict.reports),
         }
 
@@ -74,10 +82,8 @@ class Score:
         if kinds["recorded"]:
             parts.append(f"{kinds['recorded']:,} recorded")
         else:
-            parts += [
-                _counted(kinds["match"], "match", "matches"),
-                _counted(kinds["mismatch"], "mismatch", "mismatches"),
-            ]
+            parts.append(_counted(kinds["match"], "match", "matches"))
+            parts.append(_counted(kinds["mismatch"], "mismatch", "mismatches"))
         if kinds["mismatch"]:
             parts[-1] += f" (the first at hit {self._first['mismatch']['hit']:,})"
         if kinds["error"]:

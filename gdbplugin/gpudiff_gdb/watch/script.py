@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import tempfile
-import traceback
 from typing import Any, Callable
 
 import gdb
@@ -14,49 +11,18 @@ from .. import observers
 from ..commands import explain
 from ..errors import Error
 from ..scopes import Undo, run
+from .sourcing import execute, is_python, read_text
 from .verdict import Check, Verdict, of_comparison
 
-_RESUMES = re.compile(
-    r"^[ \t]*(c|cont|continue|r|run|start|n|next|s|step|fin|finish|until|advance|jump)"
-    r"([ \t]+[\w:.]+)?[ \t]*$",
-    re.M,
-)
+# Not while gdb decides whether to stop. It may even crash if a breakpoint is deleted then.
+_FORBIDDEN = {
+    "the watch resumes the program itself": "c cont continue r run start n next ni nexti s step si stepi fin "
+    "finish u until advance jump signal return",
+    "a script cannot end the program": "k kill detach q quit",
+    "a script cannot delete breakpoints": "d del delete clear",
+}
+_PYTHON_BLOCK = re.compile(r"^[ \t]*py(thon)?[ \t]*$.*?^[ \t]*end[ \t]*$", re.M | re.S)
 _captured: list[Callable[[], None]] = []
-
-
-def read_text(path: str) -> str:
-    """With Unix line ends, and without a byte order mark."""
-    if not os.path.isfile(path):
-        raise Error(f"there is no file {path}.")
-    with open(path, "rb") as file:
-        data = file.read()
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise Error(f"{path} is not text. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n")
-
-
-def execute(path: str, text: str, variables: dict[str, Any]) -> None:
-    """Unlike `source`, this fails when Python code does."""
-    if path.lower().endswith(".py"):
-        try:
-            exec(compile(text, path, "exec"), variables)
-        except (Exception, SystemExit) as error:
-            lines = [
-                frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path
-            ]
-            what = explain(error) if isinstance(error, gdb.error) else f"{type(error).__name__}: {error}"
-            raise Error(f"{path}:{lines[-1]}: {what}" if lines else what) from None
-        return
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".gdb") as copy:
-        copy.write(text + "\n")
-        copy.flush()
-        try:
-            gdb.execute(f"source {copy.name}")
-        except gdb.error as error:
-            message = str(error).replace(" Error in sourced command file:\n", " ")
-            raise Error(message.replace(copy.name, path)) from None
 
 
 def _output_of(work: Callable[[], None]) -> str:
@@ -65,13 +31,20 @@ def _output_of(work: Callable[[], None]) -> str:
     return run(f"python __import__('sys').modules['{__name__}']._captured.pop()()").rstrip()
 
 
+def _refuse_forbidden(path: str, text: str) -> None:
+    for word in re.findall(r"^[ \t]*(\S+)", _PYTHON_BLOCK.sub("", text), re.M):
+        for reason, commands in _FORBIDDEN.items():
+            if word in commands.split():
+                raise Error(f"{path} has `{word}`. Take it out: {reason}.")
+
+
 class Script(Check):
     def __init__(self, path: str) -> None:
         self._path = path
         # Kept from hit to hit.
         self._variables = {"__name__": "__main__", "__file__": path, "gdb": gdb}
         text = self._read()
-        if path.lower().endswith(".py"):
+        if is_python(path):
             try:
                 compile(text, path, "exec")
             except (SyntaxError, ValueError) as error:
@@ -79,11 +52,8 @@ class Script(Check):
 
     def _read(self) -> str:
         text = read_text(self._path)
-        resumes = not self._path.lower().endswith(".py") and _RESUMES.search(text)
-        if resumes:
-            raise Error(
-                f"{self._path} has `{resumes[1]}`. Take it out: the watch resumes the program itself."
-            )
+        if not is_python(self._path):
+            _refuse_forbidden(self._path, text)
         return text
 
     def at_hit(self, number: int) -> Verdict:
@@ -109,12 +79,10 @@ class Script(Check):
         failed = [report for verdict in wrong for report in verdict.reports]
         warnings = [warning for verdict in verdicts for warning in verdict.warnings]
         if faults:
-            return Verdict(
-                "error", "\n".join(filter(None, [output, f"ERROR  {faults[0]}"])), failed, warnings
-            )
+            return Verdict("error", f"{output}\nERROR  {faults[0]}".lstrip(), failed, warnings)
         # A script may have kept a report to itself.
         unseen = [verdict.text for verdict in wrong if verdict.text not in output]
-        text = "\n".join(filter(None, [output, *unseen]))
         if wrong:
+            text = "\n".join([output, *unseen]).lstrip()
             return Verdict("mismatch", text, failed, warnings, wrong[0].counts)
         return Verdict("match" if verdicts else "skipped", warnings=warnings)

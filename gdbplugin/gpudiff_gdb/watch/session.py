@@ -20,9 +20,13 @@ def scores() -> list[Score]:
     return [watch.score for watch in watches if watch.breakpoint.is_valid() or watch.score.hits]
 
 
+def processes() -> list[gdb.Inferior]:
+    """Several if gdb follows both sides of a fork. One that has ended may keep its pid for a while."""
+    return [inferior for inferior in gdb.inferiors() if inferior.pid and inferior.threads()]
+
+
 def _on_exit(event: gdb.ExitedEvent) -> None:
-    # After a fork that gdb follows on both sides, the run lasts until the last process ends.
-    if any(inferior.pid and inferior != event.inferior for inferior in gdb.inferiors()):
+    if any(inferior != event.inferior for inferior in processes()):
         return
     for watch in watches:
         # A program that was killed, or a watch that was switched off, is expected to fall short.

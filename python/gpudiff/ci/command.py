@@ -9,27 +9,21 @@ import time
 
 from gpudiff.ci import debugger, outcome
 from gpudiff.errors import Error
+from gpudiff.formats.messages import about
 from gpudiff_gdb import ranks
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gpudiff run",
-        usage="%(prog)s [OPTIONS] -x CHECKS.gdb -- PROGRAM [ARGS]",
+        usage="%(prog)s [OPTIONS] [-x CHECKS.gdb] -- PROGRAM [ARGS]",
         description="Load the checks, run the program, and end it at the first mismatch.",
         epilog="Exit status: 0 all matched; 1 a mismatch; 2 an error, a crash, a failing program or a watch "
         "that was never hit.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add(
-        "-x",
-        dest="checks",
-        action="append",
-        required=True,
-        metavar="FILE",
-        help="gdb commands, or a .py file",
-    )
+    add("-x", dest="checks", action="append", default=[], metavar="FILE", help="gdb commands, or a .py file")
     add("--keep-going", action="store_true", help="run to the end despite mismatches")
     add("--junit", metavar="FILE", help="write the results as JUnit XML")
     add("--json", action="store_true", help="print the results as JSON, and all else on standard error")
@@ -38,12 +32,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _check_program(name: str) -> None:
+    # In the order in which gdb looks.
+    path = shutil.which(os.path.abspath(name)) or shutil.which(name)
+    if not path:
+        raise Error(f"there is no program '{name}' that can be run. Check its path and its mode.")
+    with about(f"cannot read {path}"), open(path, "rb") as file:
+        if file.read(2) == b"#!":
+            raise Error(f"{path} is a script, which a debugger cannot start. Put its interpreter before it.")
+
+
 def _run(options: argparse.Namespace, program: list[str]) -> outcome.Results:
     for path in options.checks:
         if not os.path.isfile(path):
             raise Error(f"there is no file of checks {path}.")
-    if not shutil.which(program[0]) and not shutil.which(os.path.abspath(program[0])):
-        raise Error(f"there is no program '{program[0]}' that can be run. Check its path and its mode.")
+    _check_program(program[0])
     checks = [os.path.abspath(path) for path in options.checks]
     return debugger.run(debugger.find(options.debugger), checks, program, options.keep_going, options.json)
 
@@ -60,7 +63,7 @@ def main(words: list[str]) -> int:
     try:
         results = _run(options, program)
     except Error as error:
-        results = debugger.failure(str(error))
+        results = outcome.failure(str(error))
     status = outcome.exit_status(results)
     verdict = ("match", "mismatch", "error")[status]
     results = {"status": verdict, "match": status == 0, "rank": rank, "program": program, **results}

@@ -9,14 +9,16 @@ import sys
 import tempfile
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 from gpudiff import _core, debuggers, initfiles
+from gpudiff.ci.outcome import Results, failure
 from gpudiff.errors import Error
 from gpudiff_gdb import ranks
+from gpudiff_gdb.syntax.endpoints import reference_path
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _SECONDS_TO_END = 5
+_SETTINGS = ("breakpoint pending on", "print thread-events off", "python print-stack full")
 
 
 def find(chosen: str | None) -> str:
@@ -28,59 +30,60 @@ def find(chosen: str | None) -> str:
     return chosen or debuggers.best()
 
 
-def run(
-    debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool
-) -> dict[str, Any]:
+def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool) -> Results:
     """With `quiet`, nothing goes to standard output."""
-    environment = dict(os.environ)
-    if (rank := ranks.own()) is not None:
-        environment["GPUDIFF_SOCKET_DIR"] = _core.socket_path(ranks.name(rank))
     with tempfile.TemporaryDirectory(prefix="gpudiff-run-") as folder:
-        orders = Path(folder, "orders.json")
-        orders.write_text(json.dumps({"checks": checks, "keep_going": keep_going}))
-        setup = [f"source {initfiles.loader()}", "set breakpoint pending on", "set print thread-events off"]
+        Path(folder, "orders.json").write_text(json.dumps({"checks": checks, "keep_going": keep_going}))
+        setup = [f"source {initfiles.loader()}", *(f"set {setting}" for setting in _SETTINGS)]
         command = [
             *(debugger, "-nx", "-q", "-batch"),
             *(word for line in setup for word in ("-iex", line)),
-            *("-ex", f"python from gpudiff_gdb.watch import unattended; unattended.main({str(orders)!a})"),
+            *("-ex", f"python from gpudiff_gdb.unattended import main; main.run({folder!a})"),
             *("--args", *program),
         ]
-        status, received = _wait(
-            subprocess.Popen(command, env=environment, stdout=sys.stderr if quiet else None)
-        )
+        process = subprocess.Popen(command, env=_environment(), stdout=sys.stderr if quiet else None)
+        received = _wait(process)
         try:
-            results: dict[str, Any] = json.loads(orders.read_text())
-        except ValueError:
-            results = {}
-    if "watches" not in results:
-        results = failure(f"the debugger ended early, with status {status}. See its output above.")
+            results: Results = json.loads(Path(folder, "results.json").read_text())
+        except (OSError, ValueError):
+            results = failure(
+                f"the debugger ended early, with status {process.returncode}. See its output above."
+            )
     if received:
-        results["errors"] = [f"the run was ended by {received}."]
-        results["finished"] = False
+        results.update(errors=[f"the run was ended by {received}."], finished=False)
     return results
 
 
-def failure(message: str) -> dict[str, Any]:
-    """The results of a run that never got as far as checking."""
-    return {"watches": [], "errors": [message], "finished": False, "exit_code": None}
+def _environment() -> dict[str, str]:
+    environment = dict(os.environ)
+    if (rank := ranks.own()) is not None:
+        environment["GPUDIFF_SOCKET_DIR"] = _core.socket_path(ranks.name(rank))
+        # A reference that was started outside knows nothing of that folder.
+        environment["GPUDIFF_REFERENCE"] = reference_path(None, _core.socket_path)
+    return environment
 
 
-def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, str | None]:
-    """A launcher ends the other ranks when one fails. They still report, and leave no process."""
+def _wait(process: "subprocess.Popen[bytes]") -> str | None:
+    """Gives the signal that ended the run, if one did.
+
+    A launcher ends the other ranks when one fails. They still report, and leave no process. The debugger
+    is interrupted rather than terminated, so that it can write down what it has found.
+    """
     received: list[str] = []
 
     def pass_on(number: int, _: FrameType | None) -> None:
-        if number == signal.SIGALRM:
-            process.kill()
-        elif not received:
-            received.append(signal.Signals(number).name)
-            process.terminate()
-            signal.alarm(_SECONDS_TO_END)
+        if number != signal.SIGALRM and received:
+            return
+        received.append(signal.Signals(number).name)
+        # Again each second: gdb drops an interrupt that comes at the wrong moment.
+        process.send_signal(signal.SIGINT if len(received) <= _SECONDS_TO_END else signal.SIGKILL)
+        signal.alarm(1)
 
     before = {number: signal.signal(number, pass_on) for number in (*_ENDING_SIGNALS, signal.SIGALRM)}
     try:
-        return process.wait(), next(iter(received), None)
+        process.wait()
     finally:
         signal.alarm(0)
         for number, handler in before.items():
             signal.signal(number, handler)
+    return next(iter(received), None)

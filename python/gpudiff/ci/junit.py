@@ -32,13 +32,8 @@ def write(path: str, results: outcome.Results) -> None:
     for watch in results["watches"]:
         firsts = [watch[key]["text"] for key in ("first_mismatch", "first_error") if watch[key]]
         label = " at ".join(filter(None, [watch["name"], watch["location"]]))
-        _add_case(
-            suite,
-            label,
-            outcome.of_watch(watch, results["finished"]),
-            watch["text"],
-            [*firsts, watch["text"]],
-        )
+        kind = outcome.of_watch(watch, results["finished"])
+        _add_case(suite, label, kind, watch["text"], [*firsts, watch["text"]])
     errors = results["errors"]
     _add_case(suite, " ".join(results["program"]), "error" if errors else "pass", "\n".join(errors), errors)
     suite.set("tests", str(len(suite)))

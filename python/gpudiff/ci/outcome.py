@@ -5,6 +5,11 @@ from typing import Any
 Results = dict[str, Any]
 
 
+def failure(message: str) -> Results:
+    """The results of a run that never got as far as checking."""
+    return {"watches": [], "errors": [message], "finished": False, "exit_code": None}
+
+
 def of_watch(watch: dict[str, Any], finished: bool) -> str:
     """One of "pass", "mismatch", "error" and "skipped"."""
     if watch["status"] in ("never hit", "never checked"):

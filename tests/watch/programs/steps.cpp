@@ -1,5 +1,7 @@
 // steps COUNT FAULT_STEP [MODE]: at step s element i is s + i, but for element 5 at the fault.
 #include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <csignal>
@@ -56,21 +58,41 @@ void in_library(const char* path, int count, int fault_step) {
   for (int step = 1; step <= count; ++step) function(step == fault_step);
 }
 
+// Only the child has the fault.
+void in_child(int count, int fault_step) {
+  if (fork() == 0) {
+    all_steps(count, fault_step, "");
+    _exit(0);
+  }
+  wait(nullptr);
+}
+
+bool is_rank_zero() {
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+    if (const char* rank = getenv(name)) return atoi(rank) == 0;
+  }
+  return false;
+}
+
 void before_the_end() {}
 
 int main(int argc, char** argv) {
   const int count = atoi(argv[1]);
   const std::string mode = argc > 3 ? argv[3] : "";
-  const char* rank = getenv("OMPI_COMM_WORLD_RANK");
-  const int fault_step = mode == "rank" && rank && atoi(rank) == 0 ? 0 : atoi(argv[2]);
+  const int fault_step = mode == "rank" && is_rank_zero() ? 0 : atoi(argv[2]);
   for (int i = 4; i < argc; ++i) printf("argument <%s>\n", argv[i]);
   if (mode == "threads") in_threads(count, fault_step);
   if (mode == "library") in_library(argv[4], count, fault_step);
-  if (mode != "threads" && mode != "library") all_steps(count, fault_step, mode);  // ALL STEPS
+  if (mode == "child") in_child(count, fault_step);
+  const bool is_elsewhere = mode == "threads" || mode == "library" || mode == "child";
+  if (!is_elsewhere) all_steps(count, fault_step, mode);  // ALL STEPS
   before_the_end();
   if (mode == "handled") signal(SIGUSR1, [](int) {});
   if (mode == "handled") raise(SIGUSR1);
   if (mode == "crash") raise(SIGSEGV);
+  if (mode == "trap") raise(SIGTRAP);
+  if (mode == "killed") raise(SIGKILL);
+  if (mode == "idle") sleep(600);
   puts("FINISHED UNHARMED");
   return mode == "failing" ? 7 : 0;
 }

@@ -1,0 +1,143 @@
+"""Loads the checks, runs the program, and writes down what happened."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+from typing import Any
+
+import gdb
+
+from .. import observers
+from ..commands import explain
+from ..errors import Error
+from ..scopes import Undo
+from ..watch import session, sourcing
+from ..watch.score import Score
+from ..watch.verdict import of_comparison
+from .fate import Fate
+from .journal import Journal
+
+
+class _FirstMismatch(Error):
+    """Breaks out of a breakpoint's command list, which would otherwise go on to its `continue`."""
+
+
+def _unmade_comparisons() -> list[str]:
+    """As with a watch, a place that is never reached must not pass."""
+    watched = [watch.breakpoint for watch in session.watches]
+    return [
+        f"breakpoint {point.number} at {point.location} was never hit, so its gpu-compare checked nothing."
+        for point in gdb.breakpoints()
+        if "gpu-compare" in (point.commands or "") and not point.hit_count and point not in watched
+    ]
+
+
+class _Run:
+    def __init__(self, keep_going: bool, journal: Journal) -> None:
+        self._keep_going = keep_going
+        self._journal = journal
+        self._fate = Fate(journal.explains)
+        self._errors: list[str] = []
+        self._scores: list[Score] = []
+        self._by_hand = Score(None, "gpu-compare", "")
+        self._was_cut_short = False
+        session.listeners.append(self._scores.extend)
+
+    def go(self, files: list[str]) -> None:
+        try:
+            with observers.observing(self._observe), sourcing.noting_python_failures(self._add_error):
+                for path in files:
+                    sourcing.execute(path, sourcing.read_text(path), {"__name__": "__main__", "gdb": gdb})
+                self._drive()
+        except (Exception, KeyboardInterrupt) as error:
+            self._add_error(explain(error))
+            self._was_cut_short = True
+        for inferior in session.processes():
+            self._was_cut_short = True
+            with contextlib.suppress(gdb.error):
+                gdb.execute(f"kill inferiors {inferior.num}")
+
+    def _observe(self, result: dict[str, Any]) -> None:
+        """Commands outside any watch."""
+        if "error" in result:
+            self._add_error(result["error"])
+            return
+        self._by_hand.count(of_comparison(result))
+        if result["mismatches"] and not self._keep_going:
+            self._was_cut_short = True
+            gdb.write(result["text"] + "\n")
+            raise _FirstMismatch("the run ends at the first mismatch.")
+
+    def _add_error(self, message: str) -> None:
+        """One failure is told again by each level that it leaves, with more about its place."""
+        if not self._was_cut_short:
+            self._errors = [earlier for earlier in self._errors if earlier not in message] + [message]
+
+    def _drive(self) -> None:
+        if not self._must_end() and not self._fate.has_exited and not session.processes():
+            gdb.execute("run")
+        while session.processes() and not self._must_end():
+            if not gdb.selected_inferior().pid:
+                gdb.execute(f"inferior {session.processes()[0].num}")
+            gdb.execute("continue")
+        if session.processes() or self._errors or self._was_cut_short:
+            return
+        if not self._fate.came_to_its_end:
+            raise Error("the checks killed or detached the program. Let it run to its end.")
+        if not self._fate.failures:
+            self._errors += _unmade_comparisons()
+
+    def _must_end(self) -> bool:
+        for watch in session.watches:
+            watch.keeps_going |= self._keep_going
+        self._journal.catch_up()
+        own = self._journal.score.kinds
+        return bool(
+            self._was_cut_short
+            or self._errors
+            or self._fate.must_end
+            or self._journal.has_aborted
+            or own["error"]
+            or (own["mismatch"] and not self._keep_going)
+            or any(
+                it.wants_stop and (it.score.kinds["error"] or not it.keeps_going) for it in session.watches
+            )
+        )
+
+    def results(self) -> dict[str, Any]:
+        self._journal.catch_up()
+        others = [score for score in (self._by_hand, self._journal.score) if score.hits]
+        scores = (self._scores or session.scores()) + others
+        errors = self._errors + self._fate.failures
+        if not scores and not errors:
+            errors = [
+                "nothing was checked: no watch was set, and no comparison was made. Add a gpu-watch line."
+            ]
+        return {
+            "watches": [score.json() for score in scores],
+            "errors": errors,
+            "finished": self._fate.came_to_its_end and not self._was_cut_short,
+            "exit_code": self._fate.exit_code,
+        }
+
+
+def run(folder: str) -> None:
+    """Follows the orders.json in that folder, and leaves results.json there."""
+    with open(os.path.join(folder, "orders.json")) as file:
+        orders = json.load(file)
+    # gdb would quit without the results. `gpudiff run` gets these signals too, and then interrupts us.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+        signal.siginterrupt(number, False)
+    this_run = _Run(orders["keep_going"], Journal(os.path.join(folder, "journal")))
+
+    def write_results() -> None:
+        with open(os.path.join(folder, "results.json"), "w") as file:
+            json.dump(this_run.results(), file)
+
+    with Undo() as afterwards:
+        afterwards.add(write_results)
+        this_run.go(orders["checks"])

@@ -1,0 +1,14 @@
+// Tells `gpudiff run` what the checks came to, through the file that it names in GPUDIFF_JOURNAL. Without
+// that variable these do nothing. unattended/journal.py reads the file.
+#pragma once
+
+#include "gpudiff/check.h"
+
+namespace gpudiff::journal {
+
+// An empty line.
+void note_match();
+// A line of JSON. `signal` is what this thread is about to raise for it, or null. Gives whether it is noted.
+bool note_failure(const gpudiff_result& result, const char* signal);
+
+}  // namespace gpudiff::journal
