@@ -1,5 +1,6 @@
 """`gpudiff run`: its exit status and its reports."""
 
+import contextlib
 import json
 import os
 import signal
@@ -104,16 +105,42 @@ def test_python_that_gdb_runs_for_the_checks(checked, code, status, message):
     assert done.returncode == status and message in done.stderr.partition("gpudiff run: ")[2]
 
 
+def test_the_checks_are_utf_8_in_any_locale(checked):
+    done = checked(f"{WATCH} --name größe", "2 0", "--json", env=os.environ | {"LC_ALL": "C"})
+    assert (done.returncode, json.loads(done.stdout)["watches"][0]["name"]) == (0, "größe")
+
+
+@pytest.mark.parametrize(("report", "message"), [(".", "is a folder"), ("missing/out.xml", "does not exist")])
+def test_a_report_that_cannot_be_written_is_refused_at_once(checked, report, message):
+    done = checked(WATCH, "2 0", "--junit", report)
+    assert done.returncode == 2 and message in done.stderr and "FINISHED" not in done.stdout
+
+
+@contextlib.contextmanager
+def past_a_mismatch(debugger, steps, arguments):
+    """Gives the run's process, and the id of its program."""
+    ready = "python print('PID', gdb.selected_inferior().pid, flush=True)"
+    Path("checks.gdb").write_text(f"{WATCH} --keep-going\ntbreak checkpoint if step == 4\nrun\n{ready}\n")
+    options = ["--debugger", debugger, "-x", "checks.gdb", "--junit", "out.xml"]
+    command = [sys.executable, "-m", "gpudiff", "run", *options, "--", steps, *arguments.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            yield process, next(int(line.split()[1]) for line in process.stdout if line.startswith(b"PID"))
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("arguments", ["100000000 2", "4 2 idle"])
 def test_a_terminated_run_reports_what_it_found_and_leaves_no_process(any_debugger, steps, arguments, send):
-    ready = "python print('PID', gdb.selected_inferior().pid, flush=True)"
-    Path("checks.gdb").write_text(f"{WATCH} --keep-going\ntbreak checkpoint if step == 4\nrun\n{ready}\n")
-    options = ["--debugger", any_debugger, "-x", "checks.gdb", "--junit", "out.xml"]
-    command = [sys.executable, "-m", "gpudiff", "run", *options, "--", steps, *arguments.split()]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
-        program = next(int(line.split()[1]) for line in process.stdout if line.startswith(b"PID"))
+    with past_a_mismatch(any_debugger, steps, arguments) as (process, program):
         send(process.pid, signal.SIGTERM)
         assert process.wait(60) == 2
     report = Path("out.xml").read_text()
     assert "ended by SIGTERM" in report and "mismatch at hit 2" in report and is_gone(program)
+
+
+def test_a_killed_run_leaves_no_process(gdb, steps):
+    with past_a_mismatch(gdb, steps, "4 2 idle") as (process, program):
+        process.kill()
+        assert is_gone(program)

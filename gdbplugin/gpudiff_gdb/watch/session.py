@@ -33,13 +33,14 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
         if hasattr(event, "exit_code") and watch.breakpoint.is_valid() and watch.breakpoint.enabled:
             watch.score.missing_hits = watch.check.missing_hits(watch.score.hits)
     ended = scores()
+    # Before the scores start afresh, or an interrupt in between would lose them.
+    for listener in listeners:
+        listener(ended)
     for watch in watches:
         if watch.score in ended:
             announce((json.dumps(watch.score.json()) if watch.as_json else watch.score.text()) + "\n")
         watch.end_run()
     watches[:] = [watch for watch in watches if watch.breakpoint.is_valid()]
-    for listener in listeners:
-        listener(ended)
 
 
 gdb.events.exited.connect(_on_exit)

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 
-from gpudiff.ci import debugger, outcome
+from gpudiff.ci import debugger, junit, outcome
 from gpudiff.errors import Error
 from gpudiff.formats.messages import about
 from gpudiff_gdb import ranks
@@ -42,6 +42,14 @@ def _check_program(name: str) -> None:
             raise Error(f"{path} is a script, which a debugger cannot start. Put its interpreter before it.")
 
 
+def _check_writable(report: str) -> None:
+    """Now, rather than after a long run."""
+    if os.path.isdir(report):
+        raise Error(f"{report} is a folder. Give --junit the name of a file.")
+    if not os.path.isdir(os.path.dirname(os.path.abspath(report))):
+        raise Error(f"the folder of {report} does not exist. Create it first.")
+
+
 def _run(options: argparse.Namespace, program: list[str]) -> outcome.Results:
     for path in options.checks:
         if not os.path.isfile(path):
@@ -57,8 +65,9 @@ def main(words: list[str]) -> int:
     program = options.program[1:] if options.program[:1] == ["--"] else options.program
     if not program:
         parser.error("the program is missing: put it after --")
-    if options.junit and not os.path.isdir(os.path.dirname(os.path.abspath(options.junit))):
-        raise Error(f"the folder of {options.junit} does not exist. Create it first.")
+    report = options.junit and ranks.own_file(options.junit)
+    if report:
+        _check_writable(report)
     started, rank = time.monotonic(), ranks.own()
     try:
         results = _run(options, program)
@@ -68,10 +77,8 @@ def main(words: list[str]) -> int:
     verdict = ("match", "mismatch", "error")[status]
     results = {"status": verdict, "match": status == 0, "rank": rank, "program": program, **results}
     results["seconds"] = round(time.monotonic() - started, 3)
-    if options.junit:
-        from gpudiff.ci import junit
-
-        junit.write(ranks.own_file(options.junit), results)
+    if report:
+        junit.write(report, results)
     who = "gpudiff run" if rank is None else f"gpudiff run, rank {rank}"
     reasons = "".join("\n  " + reason.replace("\n", "\n    ") for reason in outcome.reasons(results))
     # Each in one write, since ranks share these streams.

@@ -18,7 +18,12 @@ from gpudiff_gdb.syntax.endpoints import reference_path
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _SECONDS_TO_END = 5
-_SETTINGS = ("breakpoint pending on", "print thread-events off", "python print-stack full")
+_SETTINGS = (
+    "breakpoint pending on",
+    "print thread-events off",
+    "python print-stack full",  # Only then do we learn of a callback in the checks that fails.
+    "host-charset UTF-8",  # That of the checks, whatever the locale.
+)
 
 
 def find(chosen: str | None) -> str:
@@ -41,14 +46,16 @@ def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, 
             *("-ex", f"python from gpudiff_gdb.unattended import main; main.run({folder!a})"),
             *("--args", *program),
         ]
-        process = subprocess.Popen(command, env=_environment(), stdout=sys.stderr if quiet else None)
+        output = sys.stderr if quiet else None
+        process = subprocess.Popen(
+            command, env=_environment(), stdout=output, preexec_fn=_core.die_with_parent
+        )
         received = _wait(process)
         try:
             results: Results = json.loads(Path(folder, "results.json").read_text())
         except (OSError, ValueError):
-            results = failure(
-                f"the debugger ended early, with status {process.returncode}. See its output above."
-            )
+            status = process.returncode
+            results = failure(f"the debugger ended early, with status {status}. See its output above.")
     if received:
         results.update(errors=[f"the run was ended by {received}."], finished=False)
     return results
