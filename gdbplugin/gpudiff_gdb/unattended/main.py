@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import os
 import signal
@@ -23,6 +24,19 @@ from .journal import Journal
 
 class _FirstMismatch(Error):
     """Breaks out of a breakpoint's command list, which would otherwise go on to its `continue`."""
+
+
+def _resume() -> None:
+    try:
+        if not gdb.selected_inferior().pid:
+            gdb.execute(f"inferior {session.processes()[0].num}")
+        gdb.execute("continue")
+    except gdb.error as error:
+        if len(gdb.inferiors()) == 1 or os.strerror(errno.ESRCH) not in str(error):
+            raise
+        raise Error(
+            "two processes ended at once, and gdb lost the status of one. Follow only one side of a fork."
+        ) from None
 
 
 def _unmade_comparisons() -> list[str]:
@@ -80,9 +94,7 @@ class _Run:
         if not self._must_end() and not self._fate.has_exited and not session.processes():
             gdb.execute("run")
         while session.processes() and not self._must_end():
-            if not gdb.selected_inferior().pid:
-                gdb.execute(f"inferior {session.processes()[0].num}")
-            gdb.execute("continue")
+            _resume()
         if session.processes() or self._errors or self._was_cut_short:
             return
         if not self._fate.came_to_its_end:

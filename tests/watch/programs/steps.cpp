@@ -58,10 +58,10 @@ void in_library(const char* path, int count, int fault_step) {
   for (int step = 1; step <= count; ++step) function(step == fault_step);
 }
 
-// Only the child has the fault.
-void in_child(int count, int fault_step) {
+// Before the parent makes its own steps, and without their fault.
+void in_child(int count) {
   if (fork() == 0) {
-    all_steps(count, fault_step, "");
+    all_steps(count, 0, "");
     _exit(0);
   }
   wait(nullptr);
@@ -83,9 +83,8 @@ int main(int argc, char** argv) {
   for (int i = 4; i < argc; ++i) printf("argument <%s>\n", argv[i]);
   if (mode == "threads") in_threads(count, fault_step);
   if (mode == "library") in_library(argv[4], count, fault_step);
-  if (mode == "child") in_child(count, fault_step);
-  const bool is_elsewhere = mode == "threads" || mode == "library" || mode == "child";
-  if (!is_elsewhere) all_steps(count, fault_step, mode);  // ALL STEPS
+  if (mode == "child") in_child(count);
+  if (mode != "threads" && mode != "library") all_steps(count, fault_step, mode);  // ALL STEPS
   before_the_end();
   if (mode == "handled") signal(SIGUSR1, [](int) {});
   if (mode == "handled") raise(SIGUSR1);
