@@ -80,6 +80,14 @@ def test_a_hit_that_was_not_recorded_is_no_pass(gdb, steps):
     assert "6 hits, 3 matches, 0 mismatches" in out["run 6 3"]
 
 
+def test_skipped_hits_count_as_more_or_fewer(gdb, steps):
+    commands = [f"{RECORD} kept --every 4", "run 6 0", "delete", f"{FOLLOW}kept --every 4"]
+    out = debug(gdb, steps, [*commands, "run", "run 5 0", "run 7 0"])
+    assert "than recorded" not in out["run"]
+    assert "fewer hits than recorded: run:kept goes on to hit 6" in out["run 5 0"]
+    assert "more hits than recorded: run:kept ends at hit 6" in out["run 7 0"]
+
+
 def test_replaced_only_with_force_and_only_by_a_watch_that_works(gdb, steps):
     shutil.copytree(VERSION_1, "kept")
     Path("project").mkdir()

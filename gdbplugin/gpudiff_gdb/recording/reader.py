@@ -69,6 +69,10 @@ class Recording:
                 f"{path} is a recording of version {manifest.get('version')!r}, and this gpudiff reads "
                 f"version {VERSION}. Upgrade gpudiff."
             )
+        totals = manifest.get("totals")
+        pairs = totals.items() if isinstance(totals, dict) else ()
+        # The hits of each watch in a run that came to its end, with those that were skipped.
+        self.totals: dict[str, int] = {watch: hits for watch, hits in pairs if type(hits) is int}
 
     def hits(self, watch: str | None = None) -> Iterator[Hit]:
         """In the order in which they happened."""

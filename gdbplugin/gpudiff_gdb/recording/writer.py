@@ -45,6 +45,7 @@ class Writer:
         self.arrays = os.path.join(path, ARRAYS)
         self._path = path
         self._last_hits: dict[str, int] = {}
+        self._totals: dict[str, int] = {}
         os.makedirs(self.arrays, exist_ok=True)
         self._file = open(os.path.join(path, HITS), "ab", buffering=0)  # noqa: SIM115
         try:
@@ -69,8 +70,19 @@ class Writer:
             for entry in entries:
                 if entry.name.endswith(".npy") and len(entry.name) == 64 + len(".npy"):
                     os.unlink(entry.path)
-        with open(os.path.join(self._path, MANIFEST), "w") as file:
-            file.write(json.dumps({"format": FORMAT, "version": VERSION}) + "\n")
+        self._write_manifest()
+
+    def _write_manifest(self) -> None:
+        draft = os.path.join(self.arrays, f".draft-{os.urandom(8).hex()}.json")
+        with open(draft, "x") as file:
+            file.write(json.dumps({"format": FORMAT, "version": VERSION, "totals": self._totals}) + "\n")
+        os.replace(draft, os.path.join(self._path, MANIFEST))
+
+    def note_total(self, watch: str, hits: int) -> None:
+        """With those that were skipped. The recording is sound without it."""
+        self._totals[watch] = hits
+        with contextlib.suppress(OSError):
+            self._write_manifest()
 
     def append(self, watch: str, number: int, stored: dict[str, Any]) -> None:
         if number <= self._last_hits.get(watch, 0):

@@ -100,6 +100,7 @@ class Replay(Compare):
         self._name, self._folder, self._label = name, folder, line.operands[1]["label"]
         self._cursor: Cursor | None = None
         self._last = 0
+        self._total: int | None = None
         self._open()
         self.end_run()
 
@@ -111,7 +112,7 @@ class Replay(Compare):
                 f"{self._label} has no watch named '{self._name}'.{nearest(self._name, last_hits)} It has: "
                 f"{', '.join(last_hits) or 'no hits at all'}. Choose one with --name."
             )
-        self._last = last_hits[self._name]
+        self._last, self._total = last_hits[self._name], recording.totals.get(self._name)
         self._cursor = Cursor(recording, self._name)
         return self._cursor
 
@@ -128,12 +129,13 @@ class Replay(Compare):
             )
         return self._judge(hit.operand(self._label), hit.doubts(self._label))
 
-    def missing_hits(self, hits: int) -> str | None:
-        return (
-            f"fewer hits than recorded: {self._label} goes on to hit {self._last:,}"
-            if hits < self._last
-            else None
-        )
+    def at_exit(self, hits: int) -> str | None:
+        end = self._total or self._last
+        if hits < end:
+            return f"fewer hits than recorded: {self._label} goes on to hit {end:,}"
+        if self._total and hits > end:
+            return f"more hits than recorded: {self._label} ends at hit {end:,}"
+        return None
 
     def end_run(self) -> None:
         super().end_run()
@@ -160,6 +162,11 @@ class Record(_OfLine):
         stored = self._line.run_on_actual("record", folder=writer.arrays)["stored"]
         writer.append(self._name, number, stored)
         return Verdict("recorded", warnings=stored.get("warnings", ()))
+
+    def at_exit(self, hits: int) -> str | None:
+        if self._folder in self._writers:
+            self._writers[self._folder].note_total(self._name, hits)
+        return None
 
     def end_run(self) -> None:
         if self._folder in self._writers:

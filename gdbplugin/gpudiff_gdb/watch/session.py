@@ -31,7 +31,7 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
     for watch in watches:
         # A program that was killed, or a watch that was switched off, is expected to fall short.
         if hasattr(event, "exit_code") and watch.breakpoint.is_valid() and watch.breakpoint.enabled:
-            watch.score.missing_hits = watch.check.missing_hits(watch.score.hits)
+            watch.score.missing_hits = watch.check.at_exit(watch.score.hits)
     ended = scores()
     # Before the scores start afresh, or an interrupt in between would lose them.
     for listener in listeners:

@@ -29,7 +29,7 @@ class Check:
         """The arrays of a reference's check that this hit takes, whatever else happens."""
         return []
 
-    def missing_hits(self, hits: int) -> str | None:
+    def at_exit(self, hits: int) -> str | None:
         """What is wrong with a program that ends after so many hits."""
         return None
 
