@@ -31,17 +31,15 @@ WATCH = Usage(
     (
         Option("--record", "In place of EXPECTED: keep every hit, for run:DIR.", "DIR", usages.path),
         Option("--finite", "In place of EXPECTED: stop at the first NaN or Inf."),
-        Option(
-            "--script", "In place of both: run these gdb commands, or this .py file.", "FILE", usages.path
-        ),
+        Option("--script", "In place of both: run these gdb commands or Python.", "FILE", usages.path),
         Option("--every", "Check only hits N, 2N and so on.", "N", _interval),
         Option("--name", "What summaries and recordings call it. Otherwise ACTUAL.", "LABEL", _label),
         Option("--keep-going", "Report mismatches without stopping."),
         *usages.COMPARING,
     ),
-    """The operands are those of gpu-compare, evaluated at each hit. EXPECTED may also be run:DIR, the same
-hit of a recording. condition, ignore, disable and delete work as on any breakpoint.
-With no arguments, shows the counts of each watch.
+    """The operands are those of gpu-compare, evaluated at each hit. EXPECTED may also
+be run:DIR, the same hit of a recording. condition, ignore, disable and delete
+work as on any breakpoint. With no arguments, shows the counts of each watch.
 
 Examples:
   gpu-watch solver.cu:88 d_u@(n,n) --record good

@@ -14,7 +14,6 @@ from gpudiff import _core, debuggers, initfiles
 from gpudiff.ci.outcome import Results, failure
 from gpudiff.errors import Error
 from gpudiff_gdb import ranks
-from gpudiff_gdb.syntax.endpoints import reference_path
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _SECONDS_TO_END = 5
@@ -66,7 +65,7 @@ def _environment() -> dict[str, str]:
     if (rank := ranks.own()) is not None:
         environment["GPUDIFF_SOCKET_DIR"] = _core.socket_path(ranks.name(rank))
         # A reference that was started outside knows nothing of that folder.
-        environment["GPUDIFF_REFERENCE"] = reference_path(None, _core.socket_path)
+        environment["GPUDIFF_REFERENCE"] = _core.reference_path()
     return environment
 
 
