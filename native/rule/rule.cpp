@@ -17,10 +17,9 @@ Grid coarser_grid(DType a, DType b) {
   return {std::ldexp(1.0, traits(a).min_exponent), 52 - traits(a).fraction_bits};
 }
 
-double checked(const char* option, double value) {
+double checked(const std::string& option, double value) {
   if (!std::isfinite(value) || value < 0) {
-    throw Error(std::string(option) + " must be a finite number, 0 or more; got " + short_number(value) +
-                ".");
+    throw Error(option + " must be a finite number, 0 or more; got " + short_number(value) + ".");
   }
   return value;
 }
@@ -50,6 +49,12 @@ Rule make_rule(const Tolerances& asked, DType actual, DType expected) {
   rule.sure_rtol = surely_under(rule.rtol);
   rule.sure_atol = surely_under(rule.atol);
   return rule;
+}
+
+bool forgives(const Rule& rule, double error, double expected) {
+  // The sum is rounded, which could lift an error of just the tolerance over it.
+  if (!rule.by_steps) return error <= allowance(real_number(expected), rule);
+  return judge(real_number(expected + error), real_number(expected), rule) == Verdict::match;
 }
 
 }  // namespace gpudiff

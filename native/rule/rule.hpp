@@ -37,6 +37,8 @@ struct Tolerances {
 };
 
 Rule make_rule(const Tolerances& asked, DType actual, DType expected);
+// Whether an element that is `error` above `expected` matches.
+bool forgives(const Rule& rule, double error, double expected);
 
 GPUDIFF_SHARED uint64_t grid_position(double value, const Grid& grid) {
   // Adding the smallest normal puts subnormal values into a binade with their own spacing.
@@ -73,6 +75,15 @@ GPUDIFF_SHARED double distance(const Number& a, const Number& b) {
   return modulus(a.re - b.re, a.im - b.im);
 }
 
+// The largest error that the tolerances allow for a finite number.
+GPUDIFF_SHARED double allowance(const Number& expected, const Rule& rule) {
+  // The modulus of two huge parts overflows. That would allow any error, or none at all where rtol is 0.
+  if (expected.kind == Kind::complex && larger(fabs(expected.re), fabs(expected.im)) > 0x1p1022) {
+    return rule.atol + rule.rtol * modulus(expected.re / 2, expected.im / 2) * 2;
+  }
+  return rule.atol + rule.rtol * modulus(expected.re, expected.im);
+}
+
 enum class Verdict : uint8_t { match, both_nan, mismatch };
 
 GPUDIFF_SHARED Verdict judge(const Number& actual, const Number& expected, const Rule& rule) {
@@ -91,7 +102,7 @@ GPUDIFF_SHARED Verdict judge(const Number& actual, const Number& expected, const
   } else if (rule.by_steps) {
     matches = grid_distance(actual, expected, rule.grid) <= Wide(rule.steps) << rule.grid.shift;
   } else {
-    matches = distance(actual, expected) <= rule.atol + rule.rtol * modulus(expected.re, expected.im);
+    matches = distance(actual, expected) <= allowance(expected, rule);
   }
   return matches ? Verdict::match : Verdict::mismatch;
 }

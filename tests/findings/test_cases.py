@@ -180,3 +180,11 @@ def test_each_field_of_a_struct_is_examined_by_itself():
     named = [(finding["field"], finding["kind"]) for finding in report.findings]
     assert named == [("id", "region"), ("id", "offset"), ("mass", "scaled")]
     assert "map     .mass: " in str(report) and report.truth["closer"] == "expected"
+
+
+def test_complex_values_whose_modulus_overflows(compare):
+    huge = np.full(2, complex(1.5e308, -1.5e308))
+    assert compare(huge, huge, exact=True).match
+    assert compare(huge * (1 - 1e-8), huge).match
+    assert compare(huge * (1 - 1e-6), huge).mismatches == 2
+    assert compare(np.zeros_like(huge), huge).mismatches == 2
