@@ -6,6 +6,13 @@
 #include "base/text.hpp"
 
 namespace gpudiff {
+namespace {
+
+[[noreturn]] void refuse_extent(const Shape& shape, const std::string& why) {
+  throw Error("the extent " + shape_text(shape) + " " + why + ". Is it initialised yet?");
+}
+
+}  // namespace
 
 uint64_t count_of(const Shape& shape) {
   if (shape.size() > kMaxRank) {
@@ -14,9 +21,9 @@ uint64_t count_of(const Shape& shape) {
   }
   int64_t count = 1;
   for (int64_t extent : shape) {
-    if (extent < 0) throw Error("the extent " + shape_text(shape) + " is negative. Is it initialised yet?");
+    if (extent < 0) refuse_extent(shape, "is negative");
     if (__builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count) || count > kMaxBytes) {
-      throw Error("the extent " + shape_text(shape) + " is larger than any memory. Is it initialised yet?");
+      refuse_extent(shape, "is larger than any memory");
     }
   }
   return std::ranges::count(shape, 0) ? 0 : count;
@@ -62,7 +69,7 @@ Layout Layout::sliced(size_t axis, int64_t start, int64_t count, int64_t step) c
 
 Strides dense_strides(const Shape& shape, int64_t element_size, Order order) {
   if (count_of(shape) > static_cast<uint64_t>(kMaxBytes / std::max<int64_t>(element_size, 1))) {
-    throw Error("the extent " + shape_text(shape) + " is larger than any memory. Is it initialised yet?");
+    refuse_extent(shape, "is larger than any memory");
   }
   Strides strides(shape.size());
   for (size_t i = 0; i < shape.size(); ++i) {

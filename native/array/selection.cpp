@@ -1,7 +1,6 @@
 #include "array/selection.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "base/error.hpp"
@@ -10,14 +9,18 @@
 namespace gpudiff {
 namespace {
 
+// Spaces and brackets go only from the ends: dropped inside, they would make 12 of "1 2" or "[1][2]".
+std::string trimmed(const std::string& text, const char* padding) {
+  const size_t first = text.find_first_not_of(padding);
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(padding) + 1 - first);
+}
+
 std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts(1);
-  for (char c : text) {
-    if (c == separator) {
-      parts.emplace_back();
-    } else if (c != ' ' && c != '[' && c != ']') {
-      parts.back() += c;
-    }
+  std::vector<std::string> parts;
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find(separator, begin), text.size());
+    parts.push_back(trimmed(text.substr(begin, end - begin), " "));
+    begin = end + 1;
   }
   return parts;
 }
@@ -28,10 +31,9 @@ std::vector<std::string> split(const std::string& text, char separator) {
 
 std::optional<int64_t> bound(const std::string& text) {
   if (text.empty()) return std::nullopt;
-  int64_t value = 0;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (fault != std::errc() || end != text.data() + text.size()) refuse(text, "is not an integer");
-  return std::clamp(value, -2 * kMaxBytes, 2 * kMaxBytes);
+  const std::optional<int64_t> value = parse_number<int64_t>(text);
+  if (!value) refuse(text, "is not an integer");
+  return std::clamp(*value, -2 * kMaxBytes, 2 * kMaxBytes);
 }
 
 void select_axis(Selection& selection, size_t axis, const std::string& item) {
@@ -66,6 +68,12 @@ void select_axis(Selection& selection, size_t axis, const std::string& item) {
 
 }  // namespace
 
+Index Selection::last_indices() const {
+  Index indices(shape.back());
+  for (int64_t i = 0; i < shape.back(); ++i) indices[i] = in_whole(shape.size() - 1, i);
+  return indices;
+}
+
 Selection Selection::with_last_index(int64_t index) const {
   Selection one = *this;
   one.start.back() = index;
@@ -82,14 +90,14 @@ Layout Selection::apply(Layout layout) const {
 
 Index Selection::index_in_whole(uint64_t flat_in_part) const {
   Index index = unflatten(flat_in_part, shape);
-  for (size_t axis = 0; axis < index.size(); ++axis) index[axis] = start[axis] + index[axis] * step[axis];
+  for (size_t axis = 0; axis < index.size(); ++axis) index[axis] = in_whole(axis, index[axis]);
   return index;
 }
 
 Selection select(const Shape& whole, const std::string& text) {
   Selection selection{whole, Index(whole.size(), 0), Index(whole.size(), 1), whole};
   if (text.empty()) return selection;
-  const std::vector<std::string> items = split(text, ',');
+  const std::vector<std::string> items = split(trimmed(text, " []"), ',');
   const auto gaps = static_cast<size_t>(std::ranges::count(items, "..."));
   if (gaps > 1 || items.size() - gaps > whole.size()) {
     refuse(text, "has more axes than the shape " + shape_text(whole));

@@ -15,6 +15,9 @@ struct Selection {
   Shape shape;
 
   bool is_everything() const { return shape == whole; }
+  int64_t in_whole(size_t axis, int64_t index) const { return start[axis] + index * step[axis]; }
+  // The indices of the whole's last axis that the part has.
+  Index last_indices() const;
   // The same part, narrowed to one index of the whole's last axis.
   Selection with_last_index(int64_t index) const;
   Layout apply(Layout layout) const;

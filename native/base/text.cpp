@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -25,8 +24,12 @@ std::string hex_address(uint64_t address) {
 std::string short_number(double value, int digits) {
   if (std::isnan(value)) return "nan";
   std::array<char, 40> text{};
-  return {text.data(),
-          std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
+  char* const end = std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr;
+  return {text.data(), end};
+}
+
+double rounded_to_digits(double value, int digits) {
+  return parse_number<double>(short_number(value, digits)).value_or(value);
 }
 
 std::string join(const std::vector<std::string>& parts, const std::string& separator) {
@@ -56,8 +59,8 @@ std::string suggestion(const std::string& typed, const std::vector<std::string>&
     for (char letter : name) {
       size_t diagonal = row[0]++;
       for (size_t i = 1; i < row.size(); ++i) {
-        diagonal = std::exchange(row[i],
-                                 std::min({row[i] + 1, row[i - 1] + 1, diagonal + (typed[i - 1] != letter)}));
+        const size_t edits = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (typed[i - 1] != letter)});
+        diagonal = std::exchange(row[i], edits);
       }
     }
     if (row.back() < fewest) {

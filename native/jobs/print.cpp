@@ -84,7 +84,7 @@ class ColumnPrinter {
                       index_text(index_of(found.flat), names_));
     };
     const auto moment = [&](const char* key, double value) {
-      json[key] = number_json(real_number(value));
+      json[key] = real_json(value);
       parts.push_back(std::string(key) + " " + short_number(value));
     };
     extreme("min", statistics.lowest, 1);

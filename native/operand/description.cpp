@@ -1,7 +1,5 @@
 #include "operand/description.hpp"
 
-#include <charconv>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "operand/resolve.hpp"
@@ -9,23 +7,25 @@
 namespace gpudiff {
 namespace {
 
-template <class T>
-bool parse_all(const std::string& text, T& value) {
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return fault == std::errc() && end == text.data() + text.size();
-}
-
 // As text, since JSON has no NaN or infinity.
 Number read_number(const std::string& text) {
-  if (int64_t value = 0; parse_all(text, value)) return whole_number(value);
-  if (uint64_t value = 0; parse_all(text, value)) return whole_number(value);
-  if (double value = 0; parse_all(text, value)) return real_number(value);
+  if (const auto value = parse_number<int64_t>(text)) return whole_number(*value);
+  if (const auto value = parse_number<uint64_t>(text)) return whole_number(*value);
+  if (const auto value = parse_number<double>(text)) return real_number(*value);
   throw Error("'" + printable(text) + "' is not a number that float64 can hold.");
 }
 
 std::optional<DType> dtype_at(const Json& description, const std::string& key) {
   const auto name = optional_at<std::string>(description, key);
   return name ? std::optional(parse_dtype(*name)) : std::nullopt;
+}
+
+Field read_field(const Json& row, const Operand& owner) {
+  Field field{row.at(0), parse_dtype(row.at(1)), row.at(2)};
+  if (field.offset < 0 || owner.struct_size < 0 || field.offset > owner.struct_size - size_of(field.dtype)) {
+    throw Error("the field " + printable(field.name) + " of " + owner.label + " lies outside its struct.");
+  }
+  return field;
 }
 
 }  // namespace
@@ -53,21 +53,16 @@ Operand read_operand(const Json& description) {
   operand.strides = integers_at(description, "strides");
   operand.lanes = integers_at(description, "lanes").value_or(Shape());
   operand.struct_size = description.value("struct_size", int64_t{0});
-  for (const Json& field : description.value("fields", Json::array())) {
-    operand.fields.push_back({field.at(0), parse_dtype(field.at(1)), field.at(2)});
-    const Field& added = operand.fields.back();
-    if (added.offset < 0 || operand.struct_size < 0 ||
-        added.offset > operand.struct_size - size_of(added.dtype)) {
-      throw Error("the field " + printable(added.name) + " of " + operand.label +
-                  " lies outside its struct.");
-    }
+  for (const Json& row : description.value("fields", Json::array())) {
+    operand.fields.push_back(read_field(row, operand));
   }
   operand.pitch = optional_at<int64_t>(description, "pitch");
   if (operand.strides && (!operand.shape || operand.shape->size() != operand.strides->size())) {
     throw Error(operand.label + " needs one stride for each axis of its shape.");
   }
-  if (count_of(operand.lanes) == 0)
+  if (count_of(operand.lanes) == 0) {
     throw Error("an element of " + operand.label + " has no size. Cast it to a pointer to numbers.");
+  }
 
   if (const auto memory = optional_at<Json>(description, "memory"); memory && memory->contains("size")) {
     const uint64_t base = memory->at("base");
@@ -84,8 +79,7 @@ Operand read_operand(const Json& description) {
     if (*order != "C" && *order != "F") throw Error("the order is C or F, not '" + printable(*order) + "'.");
     operand.as_order = *order == "C" ? Order::row_major : Order::column_major;
   }
-  if (const auto number = optional_at<std::string>(description, "number"))
-    operand.number = read_number(*number);
+  if (const auto text = optional_at<std::string>(description, "number")) operand.number = read_number(*text);
   return operand;
 }
 

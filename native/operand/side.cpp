@@ -17,8 +17,9 @@ Array number_array(const Number& number, DType like, const Shape& shape) {
     }
     return constant_array(like, rounded, shape);
   }
-  if (number.kind != Kind::integer)
+  if (number.kind != Kind::integer) {
     return constant_array(DType::float64, round_to(DType::float64, number), shape);
+  }
   // Little-endian, so the same bytes serve every width that holds the value.
   const auto bytes = bits_as<Element>(number.whole);
   const DType wide = number.whole < 0 ? DType::int64 : DType::uint64;

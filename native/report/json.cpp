@@ -41,9 +41,8 @@ Json findings_json(const std::vector<Finding>& findings) {
 
 Json accuracy_json(const Accuracy& accuracy) {
   // The last digits of a sum depend on the processor.
-  const double mean = strtod(short_number(accuracy.mean()).c_str(), nullptr);
-  return {{"mean", number_json(real_number(mean))},
-          {"largest", number_json(real_number(accuracy.largest))},
+  return {{"mean", real_json(rounded_to_digits(accuracy.mean()))},
+          {"largest", real_json(accuracy.largest)},
           {"nonfinite", accuracy.nonfinite}};
 }
 
@@ -63,8 +62,9 @@ std::string picture_json(const Report& report) {
   json["field"] = picture.field;
   json["labels"] = {report.actual.label, report.expected.label};
   for (uint64_t row = 0; row < picture.canvas.rows(); ++row) json["rows"].push_back(row_label(picture, row));
-  for (uint64_t column = 0; column < picture.canvas.width; column += picture.canvas.cell_width)
+  for (uint64_t column = 0; column < picture.canvas.width; column += picture.canvas.cell_width) {
     json["columns"].push_back(column_label(picture, column));
+  }
   json["actual"] = picture.actual;
   json["expected"] = picture.expected;
   json["errors"] = picture.largest_errors;
@@ -87,9 +87,9 @@ std::string report_json(const Report& report) {
                {"notes", report.notes},
                {"both_nan", report.both_nan},
                {"largest",
-                {{"absolute", number_json(real_number(report.max_absolute))},
-                 {"relative", number_json(real_number(report.max_relative))},
-                 {"ulp", number_json(real_number(report.max_ulp))}}},
+                {{"absolute", real_json(report.max_absolute)},
+                 {"relative", real_json(report.max_relative)},
+                 {"ulp", real_json(report.max_ulp)}}},
                {"dtypes", {{"actual", report.actual.dtype}, {"expected", report.expected.dtype}}},
                {"rule", report.rule ? rule_json(*report.rule) : Json()},
                {"processor", report.on_gpu ? "gpu" : "cpu"}};

@@ -5,19 +5,17 @@
 #include "base/text.hpp"
 
 namespace gpudiff {
-namespace {
-
-Json real_json(double value) { return std::isfinite(value) ? Json(value) : Json(short_number(value)); }
-
-}  // namespace
 
 std::string number_text(const Number& number, int digits) {
   if (number.kind == Kind::integer) return to_text(number_json(number));
   std::string text = short_number(number.re, digits);
-  if (number.kind == Kind::complex)
+  if (number.kind == Kind::complex) {
     text += (number.im < 0 ? "-" : "+") + short_number(fabs(number.im), digits) + "i";
+  }
   return text;
 }
+
+Json real_json(double value) { return std::isfinite(value) ? Json(value) : Json(short_number(value)); }
 
 Json number_json(const Number& number, DType dtype) {
   if (dtype == DType::boolean) return number.whole != 0;

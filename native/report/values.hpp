@@ -11,7 +11,9 @@
 namespace gpudiff {
 
 std::string number_text(const Number& number, int digits = 6);
-// Non-finite values are "nan", "inf" and "-inf"; a complex one is [real, imaginary].
+// Non-finite values are "nan", "inf" and "-inf".
+Json real_json(double value);
+// A complex one is [real, imaginary].
 Json number_json(const Number& number, DType dtype = DType::float64);
 // "[3, 4]", or "[3].x" where the last axis has names.
 std::string index_text(const Index& index, const std::vector<std::string>& field_names = {});
