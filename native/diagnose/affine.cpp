@@ -12,7 +12,9 @@ using Complex = std::complex<double>;
 
 Complex complex_of(const Number& number) { return {number.re, number.im}; }
 
-double rounded(double value, double unit) { return std::round(value / unit) * unit + 0.0; }
+Number number_of(const Complex& value) {
+  return value.imag() == 0 ? real_number(value.real()) : complex_number(value.real(), value.imag());
+}
 
 class Fit {
  public:
@@ -36,8 +38,9 @@ class Fit {
     for (int digits = 0; digits < 8; ++digits) {
       for (const Complex& round : {shortened(best, digits), 1.0 / shortened(1.0 / best, digits)}) {
         const Affine candidate = model(round);
-        if (support(candidate) >= agreeing && typical_residual(candidate) <= 2 * residual + spacing())
+        if (support(candidate) >= agreeing && typical_residual(candidate) <= 2 * residual + spacing()) {
           return candidate;
+        }
       }
     }
     return model(best);
@@ -63,9 +66,9 @@ class Fit {
 
   static Complex shortened(const Complex& value, int digits) {
     const double unit = std::pow(10, std::floor(std::log10(std::abs(value))) - digits);
-    // Through text, since a power of ten below 1 is not exact.
+    // Rounded again, since a power of ten below 1 is not exact. Adding 0 turns -0 into +0.
     const auto tidy = [&](double part) {
-      return strtod(short_number(rounded(part, unit), 12).c_str(), nullptr);
+      return rounded_to_digits(std::round(part / unit) * unit + 0.0, 12);
     };
     return {tidy(value.real()), tidy(value.imag())};
   }
@@ -82,8 +85,10 @@ class Fit {
   // Rounding disturbs a ratio least where the values are large, and a difference where they are small.
   Complex estimate() const {
     std::vector<Sample> best = picks_;
-    std::ranges::stable_sort(
-        best, {}, [&](const Sample& it) { return std::abs(complex_of(it.expected)) * (is_scale_ ? -1 : 1); });
+    const auto rank = [&](const Sample& it) {
+      return std::abs(complex_of(it.expected)) * (is_scale_ ? -1 : 1);
+    };
+    std::ranges::stable_sort(best, {}, rank);
     best.resize((best.size() + 1) / 2);
     std::vector<double> re;
     std::vector<double> im;
@@ -100,9 +105,7 @@ class Fit {
   Affine model(const Complex& constant) const {
     const Rule& rule = evidence_.rule;
     Affine affine;
-    (is_scale_ ? affine.scale : affine.offset) = constant.imag() == 0
-                                                     ? real_number(constant.real())
-                                                     : complex_number(constant.real(), constant.imag());
+    (is_scale_ ? affine.scale : affine.offset) = number_of(constant);
     // Errors that the rule forgives are scaled or offset with the values, and the result is rounded again.
     affine.rtol = rule.rtol + static_cast<double>(rule.steps + 1) * epsilon();
     affine.atol = is_scale_ ? rule.atol * std::max(1.0, std::abs(constant))
@@ -125,13 +128,14 @@ std::string scale_text(const Number& scale) {
   const double inverse = std::round(1 / scale.re);
   if (scale.im == 0 && scale.re == -1) return "-expected: a wrong sign?";
   if (scale.im == 0 && scale.re == 2) return "2 x expected: summed twice?";
-  if (scale.im == 0 && inverse > 1 && fabs(inverse * scale.re - 1) < 1e-9)
+  if (scale.im == 0 && inverse > 1 && fabs(inverse * scale.re - 1) < 1e-9) {
     return "expected / " + short_number(inverse, 12) + ": normalised once too often?";
-  return value_text(scale) + " x expected: a missing factor or normalisation?";
+  }
+  return number_text(scale) + " x expected: a missing factor or normalisation?";
 }
 
 std::string offset_text(const Number& offset) {
-  const std::string text = value_text(offset);
+  const std::string text = number_text(offset);
   const std::string term = offset.im != 0  ? "+ (" + text + ")"
                            : offset.re < 0 ? "- " + text.substr(1)
                                            : "+ " + text;
@@ -156,10 +160,11 @@ MaybeFinding find_affine(const Evidence& evidence) {
   const uint64_t least = distinct_expected(evidence.sample) < 4 ? 24 : kLeast;
   if (!is_convincing(agreeing, evidence.mismatches, least)) return std::nullopt;
   const std::string lead = how_many(agreeing, evidence.mismatches) + " are ";
-  if (is_scale)
-    return Finding{"scaled", "what", lead + scale_text(scale->scale), agreeing, {{"factor", scale->scale}}};
-  return Finding{
-      "offset", "what", lead + offset_text(offset->offset), agreeing, {{"offset", offset->offset}}};
+  const Affine& fit = fold.affine;
+  if (is_scale) {
+    return Finding{"scaled", "what", lead + scale_text(fit.scale), agreeing, {{"factor", fit.scale}}};
+  }
+  return Finding{"offset", "what", lead + offset_text(fit.offset), agreeing, {{"offset", fit.offset}}};
 }
 
 }  // namespace gpudiff

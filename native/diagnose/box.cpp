@@ -49,15 +49,17 @@ Shape shape_of(const Box& box) {
 uint64_t volume(const Box& box) { return count_of(shape_of(box)); }
 
 Layout part_of(Layout layout, const Box& box) {
-  for (size_t axis = 0; axis < box.size(); ++axis)
+  for (size_t axis = 0; axis < box.size(); ++axis) {
     layout = layout.sliced(axis, box[axis].first, box[axis].count, box[axis].step);
+  }
   return layout;
 }
 
 Index index_in(const Box& box, uint64_t flat) {
   Index index = unflatten(flat, shape_of(box));
-  for (size_t axis = 0; axis < box.size(); ++axis)
+  for (size_t axis = 0; axis < box.size(); ++axis) {
     index[axis] = box[axis].first + index[axis] * box[axis].step;
+  }
   return index;
 }
 

@@ -20,12 +20,12 @@ class Search {
   Filled run() {
     std::vector<Index> seeds;
     std::vector<Sample> picks = evidence_.few(64);
-    // Taken from both ends and the middle in turn, so that stray mismatches on one side do not end the
-    // search.
+    // From both ends and the middle in turn, so that stray mismatches on one side do not end the search.
     std::rotate(picks.begin(), picks.begin() + std::ssize(picks) / 2, picks.end());
     for (size_t start = 0; start < 16; ++start) {
-      for (size_t i = start; i < picks.size(); i += 16)
+      for (size_t i = start; i < picks.size(); i += 16) {
         seeds.push_back(unflatten(picks[i].flat, evidence_.shape));
+      }
     }
     // The corners come first, as they make a frame's boxes the same whatever the sample.
     seeds.insert(seeds.begin(), {unflatten(evidence_.sample.front().flat, evidence_.shape),
@@ -84,9 +84,9 @@ class Search {
       for (int64_t step : {-3, -2, -1, 1, 2, 3}) {
         Index next = seed;
         next[axis] += step;
-        if (next[axis] >= 0 && next[axis] < evidence_.shape[axis] &&
-            std::ranges::binary_search(evidence_.sample, flatten(next, evidence_.shape), {}, &Sample::flat))
-          return false;
+        if (next[axis] < 0 || next[axis] >= evidence_.shape[axis]) continue;
+        const uint64_t flat = flatten(next, evidence_.shape);
+        if (std::ranges::binary_search(evidence_.sample, flat, {}, &Sample::flat)) return false;
       }
     }
     return true;
@@ -119,8 +119,9 @@ class Search {
     };
     // Odd steps do not fall in with a period that is a power of two.
     for (int tries = 0; tries < 4 && look(1) > kSlices - 8; ++tries) {
-      for (int64_t step = (free - reached) / kSlices | 1; step > 1; step = step / (kSlices / 3) | 1)
+      for (int64_t step = (free - reached) / kSlices | 1; step > 1; step = step / (kSlices / 3) | 1) {
         look(step);
+      }
     }
     return reached;
   }
@@ -137,8 +138,9 @@ class Search {
     lattice[axis] = {step > 0 ? from + step : from + step * count, count, std::abs(step)};
     const auto inner = static_cast<uint64_t>(dense_strides(shape_of(lattice), 1)[axis]);
     std::vector<int64_t> votes(count);
-    for (const Sample& it : read_all(evidence_.view(lattice)))
+    for (const Sample& it : read_all(evidence_.view(lattice))) {
       votes[it.flat / inner % count] += evidence_.is_wrong(it) ? 1 : is_filler(it) ? 0 : -2;
+    }
     if (step < 0) std::ranges::reverse(votes);
     int64_t best = 0;
     int64_t wrong = 0;
@@ -164,8 +166,9 @@ class Search {
     if (size < 2 || size == evidence_.count || size > 4 * evidence_.mismatches) return false;
     const uint64_t inside = evidence_.mismatches_in(box);
     if (10 * inside < 9 * size && (4 * inside < size || !holds_only_filler(box))) return false;
-    for (size_t axis = 0; axis < box.size(); ++axis)
+    for (size_t axis = 0; axis < box.size(); ++axis) {
       description_nats_ += nats_to_describe(box[axis], evidence_.shape[axis]);
+    }
     filled_.boxes.push_back(box);
     filled_.size += size;
     filled_.inside += inside;

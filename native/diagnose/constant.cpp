@@ -42,7 +42,7 @@ MaybeFinding find_constant(const Evidence& evidence) {
   if (!is_convincing(agreeing, evidence.mismatches, least)) return std::nullopt;
 
   Finding finding{"constant", "what", "", agreeing, {{"value", value}}};
-  finding.text = how_many(agreeing, evidence.mismatches) + " are " + value_text(value);
+  finding.text = how_many(agreeing, evidence.mismatches) + " are " + number_text(value);
   if (value.re == 0 && value.im == 0) {
     finding.text += ": never written?";
   } else if (const auto pattern = fill_pattern(guess->raw.actual, size)) {

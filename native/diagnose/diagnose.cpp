@@ -8,9 +8,9 @@
 namespace gpudiff {
 namespace {
 
-class Doctor {
+class Examination {
  public:
-  explicit Doctor(const Evidence& evidence) : evidence_(evidence) {}
+  explicit Examination(const Evidence& evidence) : evidence_(evidence) {}
 
   Diagnosis run(bool looks_for_noise) {
     // Simplest first, as degenerate data fits several.
@@ -76,8 +76,9 @@ class Doctor {
     const bool is_plain = region && boxes_in(*region) < 4;
     if (is_plain && explains_all(region)) return region;
     MaybeFinding periodic = attempt(find_periodic);
-    return periodic && (!region || periodic->explained >= region->explained + (is_plain ? 1 : 0)) ? periodic
-                                                                                                  : region;
+    if (!periodic || !region) return periodic ? periodic : region;
+    // A plain region wins a tie.
+    return periodic->explained >= region->explained + (is_plain ? 1 : 0) ? periodic : region;
   }
 
   // The outliers have a cause of their own, which the noise hid.
@@ -85,7 +86,7 @@ class Doctor {
     if (noise.outliers.tally.mismatches == 0) return finish({noise.finding});
     const Pair pair = evidence_.view();
     const Evidence outliers(pair, evidence_.asked, noise.rule, evidence_.part, noise.outliers);
-    Diagnosis diagnosis = Doctor(outliers).run(false);
+    Diagnosis diagnosis = Examination(outliers).run(false);
     diagnosis.findings.insert(diagnosis.findings.begin(), noise.finding);
     return diagnosis;
   }
@@ -104,6 +105,6 @@ class Doctor {
 
 }  // namespace
 
-Diagnosis diagnose(const Evidence& evidence) { return Doctor(evidence).run(true); }
+Diagnosis diagnose(const Evidence& evidence) { return Examination(evidence).run(true); }
 
 }  // namespace gpudiff

@@ -38,8 +38,9 @@ Evidence::Evidence(const Pair& pair, const Tolerances& asked, const Rule& rule, 
 
 std::vector<Sample> Evidence::few(size_t most) const {
   std::vector<Sample> picked(std::min(most, sample.size()));
-  for (size_t i = 0; i < picked.size(); ++i)
+  for (size_t i = 0; i < picked.size(); ++i) {
     picked[i] = sample[(2 * i + 1) * sample.size() / (2 * picked.size())];
+  }
   return picked;
 }
 
@@ -51,6 +52,10 @@ std::vector<size_t> Evidence::long_axes() const {
   return axes;
 }
 
+Rule Evidence::rule_with(double rtol, double atol) const {
+  return make_rule({rtol, atol, std::nullopt, false, rule.nan_differs}, actual.dtype, expected.dtype);
+}
+
 Pair Evidence::view(const Layout& of_actual, const Layout& of_expected) const {
   const bool is_slow = pair_.actual().memory->is_slow() || pair_.expected().memory->is_slow();
   if (is_slow && !pair_.is_whole()) throw TooSlow();
@@ -59,8 +64,8 @@ Pair Evidence::view(const Layout& of_actual, const Layout& of_expected) const {
 
 uint64_t Evidence::mismatches_in(const Box& box) const {
   if (!has_all()) return count_mismatches(view(box), rule);
-  return std::ranges::count_if(sample,
-                               [&](const Sample& it) { return holds(box, unflatten(it.flat, shape)); });
+  const auto is_inside = [&](const Sample& it) { return holds(box, unflatten(it.flat, shape)); };
+  return std::ranges::count_if(sample, is_inside);
 }
 
 CensusFold::State Evidence::census(const CensusFold& fold) const {

@@ -41,6 +41,8 @@ class Evidence {
   bool is_wrong(const Item& item) const {
     return judge(item.actual, item.expected, rule) == Verdict::mismatch;
   }
+  // The user's rule, with other tolerances.
+  Rule rule_with(double rtol, double atol) const;
   // The median error of the finite mismatches.
   double typical_error() const { return typical_error_; }
 

@@ -33,8 +33,9 @@ std::vector<Cycle::Run> usual_runs(const Marks& marks, uint64_t period, uint64_t
 
 uint64_t places_of(const Cycle& cycle, uint64_t below) {
   uint64_t count = 0;
-  for (const Cycle::Run& run : std::span(cycle.runs, cycle.run_count))
+  for (const Cycle::Run& run : std::span(cycle.runs, cycle.run_count)) {
     count += std::min(run.last + 1, below) - std::min(run.first, below);
+  }
   return count;
 }
 
@@ -57,16 +58,18 @@ Marks likely_periods(const Marks& marks) {
   const Marks starts = run_starts(marks);
   Marks periods;
   for (size_t from = 0; from < 3; ++from) {
-    for (size_t to = from + 1; to < std::min(starts.size(), from + 8); ++to)
+    for (size_t to = from + 1; to < std::min(starts.size(), from + 8); ++to) {
       periods.push_back(starts[to] - starts[from]);
+    }
   }
   std::ranges::sort(periods);
   periods.erase(std::unique(periods.begin(), periods.end()), periods.end());
   std::erase_if(periods, [&](uint64_t period) {
     size_t tried = 0;
     size_t kept = 0;
-    for (; tried < std::min<size_t>(starts.size(), 64) && starts[tried] + period <= starts.back(); ++tried)
+    for (; tried < std::min<size_t>(starts.size(), 64) && starts[tried] + period <= starts.back(); ++tried) {
       kept += std::ranges::binary_search(starts, starts[tried] + period) ? 1 : 0;
+    }
     return 2 * kept <= tried;
   });
   return periods;
@@ -113,8 +116,9 @@ std::optional<Pattern> pattern_of_axes(const Evidence& evidence) {
     if (!cycle && 2 * std::ssize(marks) < std::min(evidence.shape[axis], kLine)) return std::nullopt;
     // A line that runs along one seam hides those that cross it.
     for (int moves = 0; moves < 2 && !cycle; ++moves) {
-      for (size_t other = 0; other < at.size(); ++other)
+      for (size_t other = 0; other < at.size(); ++other) {
         at[other] = (at[other] + 1 + moves) % evidence.shape[other];
+      }
       cycle = find_cycle(marks_along(evidence, box_at(at), axis), evidence.shape[axis]);
     }
     if (!cycle) continue;
@@ -131,8 +135,9 @@ std::pair<int64_t, std::vector<Index>> in_whole(const Cycle& cycle, int64_t star
   const auto period = static_cast<int64_t>(cycle.period) * step;
   Index places;
   for (const Cycle::Run& run : std::span(cycle.runs, cycle.run_count)) {
-    for (uint64_t place = run.first; place <= run.last; ++place)
+    for (uint64_t place = run.first; place <= run.last; ++place) {
       places.push_back((start + static_cast<int64_t>(place) * step) % period);
+    }
   }
   std::ranges::sort(places);
   std::vector<Index> runs;
@@ -146,9 +151,10 @@ std::pair<int64_t, std::vector<Index>> in_whole(const Cycle& cycle, int64_t star
 std::string hint(const Evidence& evidence, const Pattern& pattern, int64_t period) {
   if (pattern.is_union) return "the seams of tiles; a missing halo?";
   if (pattern.cycles.size() > 1) return "the same place in each tile";
-  if (pattern.axes.empty() && period == evidence.part.whole.back() + 1)
-    return places_of(pattern.cycles[0], period) > 1 ? "all but a diagonal; a transposed input?"
-                                                    : "a diagonal";
+  if (pattern.axes.empty() && period == evidence.part.whole.back() + 1) {
+    const bool is_diagonal = places_of(pattern.cycles[0], period) <= 1;
+    return is_diagonal ? "a diagonal" : "all but a diagonal; a transposed input?";
+  }
   const bool is_across = pattern.axes.empty() || pattern.axes[0] == evidence.long_axes().back();
   if (is_across && period == 32) return "the same lanes of each warp?";
   return period % 16 == 0 ? "the same place in each block or tile?" : "a wrong stride?";
@@ -166,9 +172,9 @@ Finding describe(const Evidence& evidence, const Pattern& pattern) {
                 : in_whole(pattern.cycles[i], evidence.part.start[axis], evidence.part.step[axis]);
     std::vector<std::string> texts;
     for (const Index& run : runs) {
-      if (texts.size() <= Cycle::kMostRuns)
-        texts.push_back(texts.size() < Cycle::kMostRuns ? range_text(run[0], run[1]) : "...");
+      if (texts.size() < Cycle::kMostRuns) texts.push_back(range_text(run[0], run[1]));
     }
+    if (texts.size() < runs.size()) texts.emplace_back("...");
     const std::string noun = is_flat ? "element" : axis_noun(evidence, axis);
     const bool is_one = runs.size() == 1 && runs[0][0] == runs[0][1];
     parts.push_back(noun + (is_one ? " " : "s ") + join(texts, ", ") + " of every " + std::to_string(period) +
@@ -176,14 +182,11 @@ Finding describe(const Evidence& evidence, const Pattern& pattern) {
     periods.push_back(period);
     remainders.push_back(runs);
   }
-  return {"periodic",
-          "where",
-          join(parts, pattern.is_union ? ", and also " : ", ") + ": " + hint(evidence, pattern, periods[0]),
-          0,
-          {{"axes", pattern.axes},
-           {"periods", periods},
-           {"remainders", remainders},
-           {"union", pattern.is_union}}};
+  Finding finding{"periodic", "where", join(parts, pattern.is_union ? ", and also " : ", "), 0, {}};
+  finding.text += ": " + hint(evidence, pattern, periods[0]);
+  finding.details = {
+      {"axes", pattern.axes}, {"periods", periods}, {"remainders", remainders}, {"union", pattern.is_union}};
+  return finding;
 }
 
 MaybeFinding check(const Evidence& evidence, const Pattern& pattern) {
@@ -197,8 +200,9 @@ MaybeFinding check(const Evidence& evidence, const Pattern& pattern) {
   }
   if (pattern.is_union) size = evidence.count - size;
   fold.on_any_cycle = pattern.is_union;
-  if (10 * evidence.mismatches < 8 * size || 3 * evidence.poll(fold).agreeing < 2 * evidence.sample.size())
+  if (10 * evidence.mismatches < 8 * size || 3 * evidence.poll(fold).agreeing < 2 * evidence.sample.size()) {
     return std::nullopt;
+  }
   const uint64_t inside = evidence.census(fold).agreeing;
   const bool stands_out =
       10 * inside >= 9 * size && 4 * (evidence.mismatches - inside) < evidence.count - size;
@@ -220,15 +224,16 @@ MaybeFinding find_periodic(const Evidence& evidence) {
   const bool is_gapless = static_cast<uint64_t>(flat_in_whole(evidence, evidence.count - 1) -
                                                 flat_in_whole(evidence, 0)) == evidence.count - 1;
   const bool has_flat = flat && is_gapless;
-  const bool flat_is_simpler = has_flat && (evidence.shape[axes.back()] % flat->period != 0 &&
-                                            flat->period % evidence.shape[axes.back()] != 0);
+  const uint64_t width = evidence.shape[axes.back()];
+  const bool flat_is_simpler = has_flat && width % flat->period != 0 && flat->period % width != 0;
   MaybeFinding finding;
   if (flat_is_simpler) finding = check(evidence, {{*flat}, {}});
   if (!finding) {
     if (const std::optional<Pattern> pattern = pattern_of_axes(evidence)) {
       finding = check(evidence, *pattern);
-      if (!finding && pattern->cycles.size() > 1)
+      if (!finding && pattern->cycles.size() > 1) {
         finding = check(evidence, {pattern->cycles, pattern->axes, true});
+      }
     }
   }
   if (!finding && has_flat && !flat_is_simpler) finding = check(evidence, {{*flat}, {}});

@@ -24,8 +24,9 @@ size_t gap(const std::vector<Number>& a, const std::vector<Number>& b) {
 
 size_t matches(const Evidence& evidence, std::span<const Number> actual, std::span<const Number> expected) {
   size_t count = 0;
-  for (size_t i = 0; i < std::min(actual.size(), expected.size()); ++i)
+  for (size_t i = 0; i < std::min(actual.size(), expected.size()); ++i) {
     count += evidence.is_wrong({actual[i], expected[i], 0}) ? 0 : 1;
+  }
   return count;
 }
 
@@ -63,11 +64,8 @@ MaybeFinding find_permuted(const Evidence& evidence) {
     const size_t widest = std::max(gap(actual, expected), gap(expected, actual));
     if (widest * widest > 12 * size || !checksums_agree(evidence)) return std::nullopt;
   }
-  return Finding{"permuted",
-                 "what",
-                 "the same values in another order: atomics, an unstable sort or a wrong index?",
-                 evidence.mismatches,
-                 {}};
+  const char* text = "the same values in another order: atomics, an unstable sort or a wrong index?";
+  return Finding{"permuted", "what", text, evidence.mismatches, {}};
 }
 
 }  // namespace gpudiff

@@ -16,8 +16,9 @@ Picture blank(const Selection& part, uint64_t most_rows, uint64_t most_columns, 
   const uint64_t count = count_of(part.shape);
   for (int64_t extent : part.shape) canvas.width = extent > 1 ? extent : canvas.width;
   picture.is_wrapped = wraps && canvas.width == count;
-  if (picture.is_wrapped)
+  if (picture.is_wrapped) {
     canvas.width = std::min(count, std::bit_ceil(divide_up(count, most_rows * most_columns)) * most_columns);
+  }
   canvas.height = divide_up(count, canvas.width);
   canvas.cell_width = divide_up(canvas.width, most_columns);
   canvas.cell_height = divide_up(canvas.height, most_rows);
@@ -28,15 +29,18 @@ Picture blank(const Selection& part, uint64_t most_rows, uint64_t most_columns, 
 void add_counts(Picture& picture, const Tile& tile, const PictureFold& fold) {
   const auto scratch = std::make_unique<PictureFold::Scratch>();
   picture.total += tile.fold(fold, std::as_writable_bytes(std::span(scratch.get(), 1))).count;
-  for (size_t cell = 0; cell < picture.mismatches.size(); ++cell)
+  for (size_t cell = 0; cell < picture.mismatches.size(); ++cell) {
     picture.mismatches[cell] += scratch->mismatches[cell];
-  for (size_t cell = 0; cell < picture.largest_errors.size(); ++cell)
+  }
+  for (size_t cell = 0; cell < picture.largest_errors.size(); ++cell) {
     picture.largest_errors[cell] =
         std::max<double>(picture.largest_errors[cell], bits_as<float>(scratch->largest[cell]));
+  }
   for (const auto& stripe : scratch->histogram) {
     for (int series = 0; series < 2; ++series) {
-      for (size_t bin = 0; bin < picture.histograms[series].size(); ++bin)
+      for (size_t bin = 0; bin < picture.histograms[series].size(); ++bin) {
         picture.histograms[series][bin] += stripe[series][bin];
+      }
     }
   }
 }

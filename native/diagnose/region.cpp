@@ -11,8 +11,7 @@ namespace {
 using Ends = std::vector<int64_t>;
 
 Ends ends_in_whole(const Selection& part, size_t axis, const Range& range) {
-  return {part.start[axis] + range.first * part.step[axis],
-          part.start[axis] + range.last() * part.step[axis]};
+  return {part.in_whole(axis, range.first), part.in_whole(axis, range.last())};
 }
 
 std::vector<Ends> ranges_in_whole(const Selection& part, const Box& box) {
@@ -25,8 +24,9 @@ std::string overflow_hint(const Evidence& evidence, int64_t first) {
   for (int bits : {31, 32}) {
     const std::string power = "2^" + std::to_string(bits);
     if (first == int64_t{1} << bits) return ": from index " + power + " on; a 32-bit index?";
-    if (first * size_of(evidence.actual.dtype) == int64_t{1} << bits)
+    if (first * size_of(evidence.actual.dtype) == int64_t{1} << bits) {
       return ": from byte " + power + " on; a 32-bit offset?";
+    }
   }
   return "";
 }
@@ -42,8 +42,9 @@ std::string tiling_hint(int64_t first, int64_t last, int64_t extent, bool is_fla
              std::to_string(size);
     }
   }
-  if (last == extent - 1 && first > 0 && first < count)
+  if (last == extent - 1 && first > 0 && first < count) {
     return ": all but the first" + (first > 1 ? " " + with_commas(first) : "");
+  }
   if (last == extent - 1) return ": the last" + (count > 1 ? " " + with_commas(count) : "");
   if (first == 0) return ": the first" + (count > 1 ? " " + with_commas(count) : "");
   if (first % count != 0 || std::ranges::count(sizes, count) == 0) return "";
@@ -84,17 +85,18 @@ std::string single_box_text(const Evidence& evidence, const Box& box) {
   }
   const size_t axis = axes[0];
   const std::string noun = axis_noun(evidence, axis);
-  if (noun == "column")
+  if (noun == "column") {
     text += evidence.part.is_everything() ? " of every row" : " of every row in the slice";
+  }
   if (evidence.part.step[axis] > 1) return text;
   const Ends ends = ends_in_whole(evidence.part, axis, box[axis]);
-  if (noun == "row" && ends == Ends{1, evidence.part.whole[axis] - 1} && ends[1] > 2)
+  if (noun == "row" && ends == Ends{1, evidence.part.whole[axis] - 1} && ends[1] > 2) {
     return text + ": all but the first; a wrong leading dimension?";
+  }
   const std::string overflow =
       overflow_hint(evidence, flat_in_whole(evidence, flatten(index_in(box, 0), evidence.shape)));
-  return text + (overflow.empty()
-                     ? tiling_hint(ends[0], ends[1], evidence.part.whole[axis], noun == "element")
-                     : overflow);
+  if (!overflow.empty()) return text + overflow;
+  return text + tiling_hint(ends[0], ends[1], evidence.part.whole[axis], noun == "element");
 }
 
 // For mismatches all around one box that has none of them.
@@ -112,9 +114,10 @@ std::string frame_text(const Evidence& evidence, const Box& inner) {
     }
     only_ends &= before == 0;
   }
-  if (widths.size() > 2 && std::ranges::count(widths, widths[0]) == std::ssize(widths))
+  if (widths.size() > 2 && std::ranges::count(widths, widths[0]) == std::ssize(widths)) {
     return "a border " + with_commas(widths[0]) + " wide, around " + box_text(evidence, inner) +
            ": edges not handled?";
+  }
   return join(sides, " and ") + (only_ends ? ": a grid rounded down?" : ": edges not handled?");
 }
 
@@ -173,8 +176,9 @@ Finding run_finding(const Evidence& evidence, const Filled& run) {
   finding.details.emplace_back("flat", Ends{first, last});
   if (run.boxes.size() == 1 && cut_axes(evidence, run.boxes[0]).size() == 1) return finding;
   std::string hint = overflow_hint(evidence, first);
-  if (hint.empty())
+  if (hint.empty()) {
     hint = tiling_hint(first, last, static_cast<int64_t>(count_of(evidence.part.whole)), true);
+  }
   finding.text = place_text(evidence, evidence.sample.front().flat) + " to " +
                  place_text(evidence, evidence.sample.back().flat) + ", flat " + range_text(first, last) +
                  hint + shortfall(evidence, run.inside, run.size);

@@ -18,6 +18,13 @@ bool is_varied(std::span<const Sample> samples) {
   return distinct_expected(samples) >= (samples.size() >= 24 ? 2 : 4);
 }
 
+Finding reinterpreted(const std::string& text, uint64_t explained, const std::string& side, DType dtype,
+                      bool byte_swapped) {
+  Finding finding{"reinterpreted", "what", text, explained, {}};
+  finding.details = {{"side", side}, {"dtype", name_of(dtype)}, {"byte_swapped", byte_swapped}};
+  return finding;
+}
+
 class Retyping {
  public:
   Retyping(const Evidence& evidence, bool of_actual)
@@ -32,8 +39,9 @@ class Retyping {
     std::ranges::stable_partition(dtypes, [&](DType dtype) { return dtype == other_.dtype; });
     for (DType dtype : dtypes) {
       if (dtype == own_.dtype || dtype == DType::boolean) continue;
-      if (auto finding = size_of(dtype) == size_of(own_.dtype) ? in_place(dtype) : repacked(dtype))
+      if (auto finding = size_of(dtype) == size_of(own_.dtype) ? in_place(dtype) : repacked(dtype)) {
         return finding;
+      }
     }
     return std::nullopt;
   }
@@ -80,11 +88,8 @@ class Retyping {
                              " match with the bytes of " + side + " read as " + name_of(dtype) +
                              agreement->caveats + ": the wrong type? Try --" + (of_actual_ ? "" : "ref-") +
                              "dtype " + name_of(dtype);
-    return Finding{"reinterpreted",
-                   "what",
-                   text,
-                   evidence_.mismatches - std::min(evidence_.mismatches, agreement->left + unseen),
-                   {{"side", side}, {"dtype", name_of(dtype)}, {"byte_swapped", false}}};
+    const uint64_t open = std::min(agreement->left + unseen, evidence_.mismatches);
+    return reinterpreted(text, evidence_.mismatches - open, side, dtype, false);
   }
 
   Number& side_of(Sample& sample) const { return of_actual_ ? sample.actual : sample.expected; }
@@ -110,14 +115,12 @@ MaybeFinding find_byte_swap(const Evidence& evidence) {
   if (8 * std::ranges::count_if(now, fits) < 7 * std::ssize(now) || !is_varied(now)) return std::nullopt;
   const Layout bits = retyped(evidence.actual, parse_dtype("uint" + std::to_string(8 * size_of(dtype))));
   Agreement agreement{evidence.rule, 0, ""};
-  if (!settle(evidence, agreement, evidence.view(bits, evidence.expected).fold(fold).count))
+  if (!settle(evidence, agreement, evidence.view(bits, evidence.expected).fold(fold).count)) {
     return std::nullopt;
-  return Finding{
-      "reinterpreted",
-      "what",
-      "they match with the bytes of each element reversed" + agreement.caveats + ": big-endian data?",
-      evidence.mismatches - agreement.left,
-      {{"side", "actual"}, {"dtype", name_of(dtype)}, {"byte_swapped", true}}};
+  }
+  const std::string text =
+      "they match with the bytes of each element reversed" + agreement.caveats + ": big-endian data?";
+  return reinterpreted(text, evidence.mismatches - agreement.left, "actual", dtype, true);
 }
 
 }  // namespace

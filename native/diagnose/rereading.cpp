@@ -20,8 +20,7 @@ std::optional<Agreement> guess_agreement(const Evidence& evidence, const Rule& r
       std::pow(10, std::floor(std::log10(std::min(evidence.typical_error(), median(sizes)))) - 3);
   Rule lenient = rule;
   if (!rule.by_steps && !is_integer(evidence.actual.dtype) && slack > rule.atol && slack < HUGE_VAL) {
-    lenient = make_rule({rule.rtol, slack, {}, false, rule.nan_differs}, evidence.actual.dtype,
-                        evidence.expected.dtype);
+    lenient = evidence.rule_with(rule.rtol, slack);
   }
   if (8 * failing(lenient) > now.size()) return std::nullopt;
   if (failing(rule) == failing(lenient)) return Agreement{rule, 0, ""};
@@ -42,8 +41,9 @@ std::optional<Agreement> agreement_of(const Evidence& evidence, Pair view,
     const auto fits = [&](uint64_t flat) {
       return guess_agreement(evidence, evidence.rule, view.samples({&flat, 1})).has_value();
     };
-    if (std::none_of(flats.begin(), flats.begin() + std::min<int64_t>(std::ssize(flats), 2), fits))
+    if (std::none_of(flats.begin(), flats.begin() + std::min<int64_t>(std::ssize(flats), 2), fits)) {
       return std::nullopt;
+    }
   }
   std::optional<Agreement> agreement = guess_agreement(evidence, evidence.rule, view.samples(flats));
   if (agreement && settle(evidence, *agreement, count_mismatches(view, agreement->rule))) return agreement;

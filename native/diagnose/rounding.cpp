@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "diagnose/wording.hpp"
 
@@ -27,7 +28,7 @@ constexpr double kOutlier = 20;
 double round_up(double value) {
   const int exponent = static_cast<int>(std::floor(std::log10(value)));
   for (const char* lead : {"1e", "2e", "5e", "10e"}) {
-    const double round = strtod((lead + std::to_string(exponent)).c_str(), nullptr);
+    const double round = parse_number<double>(lead + std::to_string(exponent)).value_or(0);
     if (round >= value) return round;
   }
   return value;
@@ -82,8 +83,8 @@ class Estimate {
     const bool holds_float16 =
         evidence_.expected.dtype == DType::float16 || std::ranges::all_of(samples_, is_float16);
     for (const Precision& it : kPrecisions) {
-      if (usual > it.most || it.fraction_bits > fraction_bits() || (&it == &kPrecisions[2] && holds_float16))
-        continue;
+      if (usual > it.most || it.fraction_bits > fraction_bits()) continue;
+      if (holds_float16 && it.name == std::string_view("TF32")) continue;
       // A lost term also gives small errors, but all to one side; and a few errors could be anything.
       const bool is_own = it.fraction_bits == fraction_bits() && it.fraction_bits > 10;
       return is_own || (samples_.size() >= 16 && is_two_sided()) ? &it : nullptr;
@@ -128,14 +129,8 @@ std::optional<Noise> find_noise(const Evidence& evidence) {
   const double rtol = std::max(round_up(limit), evidence.rule.rtol);
   const double atol = std::max(round_up(limit * noise.scale), evidence.rule.atol);
   if (!std::isfinite(atol)) return std::nullopt;
-  Noise found{{"rounding",
-               "what",
-               "",
-               evidence.mismatches,
-               {{"precision", precision->name}, {"rtol", rtol}, {"atol", atol}}},
-              make_rule({rtol, atol, {}, false, evidence.rule.nan_differs}, evidence.actual.dtype,
-                        evidence.expected.dtype),
-              {}};
+  Noise found{{"rounding", "what", "", evidence.mismatches, {}}, evidence.rule_with(rtol, atol), {}};
+  found.finding.details = {{"precision", precision->name}, {"rtol", rtol}, {"atol", atol}};
   Pair view = evidence.view();
   found.outliers = scan(view, found.rule, 1);
   const std::string options = "--rtol " + short_number(rtol) + " --atol " + short_number(atol);

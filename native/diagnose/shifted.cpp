@@ -45,9 +45,10 @@ class Shifter {
       for (int64_t by : entry.first) length += std::abs(by);
       return std::pair(-entry.second, length);
     });
-    for (size_t i = 0; i < std::min<size_t>(ranked.size(), 3) && 2 * ranked[i].second >= ranked[0].second;
-         ++i) {
-      if (auto shift = check(ranked[i].first)) return shift;
+    ranked.resize(std::min<size_t>(ranked.size(), 3));
+    for (const auto& [by, support] : ranked) {
+      if (2 * support < ranked[0].second) break;
+      if (auto shift = check(by)) return shift;
     }
     return std::nullopt;
   }
@@ -151,11 +152,9 @@ Finding describe(const Evidence& evidence, const Shift& shift, bool is_flat) {
                            shift.agreement.caveats +
                            (is_by_one ? ": off by one?" : ": a wrong offset, or a halo?");
   const uint64_t open = std::min(shift.agreement.left + shift.vacated, evidence.mismatches);
-  return {"shifted",
-          "what",
-          text,
-          evidence.mismatches - open,
-          {{"shift", by}, {"flat", is_flat}, {"wraps", shift.wraps}}};
+  Finding finding{"shifted", "what", text, evidence.mismatches - open, {}};
+  finding.details = {{"shift", by}, {"flat", is_flat}, {"wraps", shift.wraps}};
+  return finding;
 }
 
 }  // namespace
@@ -180,8 +179,9 @@ MaybeFinding find_shifted(const Evidence& evidence) {
       const int64_t by = std::inner_product(strides.begin(), strides.end(), shift->by.begin(), int64_t{0});
       if (static_cast<uint64_t>(std::abs(by)) < shift->vacated) along = flat.check({by});
     }
-    if (along && (!shift || along->agreement.left <= shift->agreement.left))
+    if (along && (!shift || along->agreement.left <= shift->agreement.left)) {
       return describe(evidence, *along, true);
+    }
   }
   if (shift) return describe(evidence, *shift, false);
   return std::nullopt;

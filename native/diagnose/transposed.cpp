@@ -51,18 +51,14 @@ Finding describe(const Evidence& evidence, const Axes& turned, bool is_square, c
                       (axes.size() <= 3 || turned.size() > 2);
   const std::string named =
       "axes " + std::to_string(turned.front()) + " and " + std::to_string(turned.back());
-  std::string text;
-  if (is_square) {
-    text =
-        axes.size() == 2 ? "actual is expected transposed" : "actual is expected with " + named + " swapped";
-  } else {
-    text = "they match with " + side + " read " +
-           (is_all ? "in the other memory order" : "with " + named + " swapped in memory");
-  }
-  text +=
-      agreement.caveats + (is_all ? ": row-major against column-major?" : ": indices in the wrong order?");
-  return {
-      "transposed", "what", text, evidence.mismatches - agreement.left, {{"axes", turned}, {"side", side}}};
+  const std::string swap = axes.size() == 2 ? "transposed" : "with " + named + " swapped";
+  const std::string order = is_all ? "in the other memory order" : "with " + named + " swapped in memory";
+  const std::string claim =
+      is_square ? "actual is expected " + swap : "they match with " + side + " read " + order;
+  const std::string cause = is_all ? ": row-major against column-major?" : ": indices in the wrong order?";
+  const std::string text = claim + agreement.caveats + cause;
+  const uint64_t explained = evidence.mismatches - agreement.left;
+  return {"transposed", "what", text, explained, {{"axes", turned}, {"side", side}}};
 }
 
 }  // namespace
@@ -75,13 +71,15 @@ MaybeFinding find_transposed(const Evidence& evidence) {
   for (const Axes& turned : candidates(axes)) {
     const bool is_square = turned.size() == 2 && evidence.shape[turned[0]] == evidence.shape[turned[1]];
     if (const auto other = reordered(evidence.actual, axes, turned)) {
-      if (const auto agreement = agreement_of(evidence, evidence.view(*other, evidence.expected), flats))
+      if (const auto agreement = agreement_of(evidence, evidence.view(*other, evidence.expected), flats)) {
         return describe(evidence, turned, is_square, "actual", *agreement);
+      }
     }
     // A swap of equal axes is its own inverse.
     if (const auto other = reordered(evidence.expected, axes, turned); other && !is_square) {
-      if (const auto agreement = agreement_of(evidence, evidence.view(evidence.actual, *other), flats))
+      if (const auto agreement = agreement_of(evidence, evidence.view(evidence.actual, *other), flats)) {
         return describe(evidence, turned, is_square, "expected", *agreement);
+      }
     }
   }
   return std::nullopt;

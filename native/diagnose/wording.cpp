@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "report/values.hpp"
-
 namespace gpudiff {
 
 std::string how_many(uint64_t some, uint64_t all) {
@@ -25,12 +23,11 @@ std::string range_text(int64_t first, int64_t last) {
 std::string shortfall(const Evidence& evidence, uint64_t inside, uint64_t size) {
   std::vector<std::string> parts;
   if (inside < size) parts.push_back(how_many(inside, size) + " there differ");
-  if (inside < evidence.mismatches)
+  if (inside < evidence.mismatches) {
     parts.push_back(with_commas(evidence.mismatches - inside) + " more elsewhere");
+  }
   return parts.empty() ? "" : " (" + join(parts, "; ") + ")";
 }
-
-std::string value_text(const Number& number) { return number_text(number); }
 
 std::string place_text(const Evidence& evidence, uint64_t flat) {
   return index_text(evidence.part.index_in_whole(flat));

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "diagnose/evidence.hpp"
+#include "report/values.hpp"
 
 namespace gpudiff {
 
@@ -16,7 +17,7 @@ std::string axis_noun(const Evidence& evidence, size_t axis);
 std::string range_text(int64_t first, int64_t last);
 // Says where a pattern of `size` elements, `inside` of them wrong, falls short. Empty if nowhere.
 std::string shortfall(const Evidence& evidence, uint64_t inside, uint64_t size);
-std::string value_text(const Number& number);
+// "[3, 4]", in the whole array.
 std::string place_text(const Evidence& evidence, uint64_t flat);
 // Row-major in the whole array.
 int64_t flat_in_whole(const Evidence& evidence, uint64_t flat);

@@ -50,7 +50,7 @@ class Comparison {
       for (const Side& side : sides_) layouts.push_back(part.apply(side.layout));
       report_.rule = add(part, layouts, "");
     } else {
-      for (int64_t i = 0; i < part.shape.back(); ++i) add_field(part.start.back() + i * part.step.back());
+      for (int64_t field : part.last_indices()) add_field(field);
     }
     if (!report_.first.empty()) report_.first_flat = flatten(report_.first[0].index, part.whole);
     report_.first.resize(std::min<uint64_t>(report_.first.size(), options_.show));
@@ -78,6 +78,7 @@ class Comparison {
     report_.fields.push_back({report_.field_names[field], report_.mismatches - before});
   }
 
+  // Compares the sides, or one field of them, and adds the result to the report.
   Rule add(const Selection& part, const std::vector<Layout>& layouts, const std::string& field) {
     const Layout& actual = layouts[0];
     const Layout& expected = layouts[1];
@@ -89,9 +90,12 @@ class Comparison {
               sides_[1].array(memories_[1], expected, actual_dtype));
 
     const auto locate = [&](const Sample& sample) {
-      return Mismatch{
-          part.index_in_whole(sample.flat), sample.actual, sample.expected, pair.actual().layout.dtype,
-          pair.expected().layout.dtype,     sample.raw};
+      return Mismatch{.index = part.index_in_whole(sample.flat),
+                      .actual = sample.actual,
+                      .expected = sample.expected,
+                      .actual_dtype = pair.actual().layout.dtype,
+                      .expected_dtype = pair.expected().layout.dtype,
+                      .raw = sample.raw};
     };
     const MismatchSink save = [&](const std::vector<Sample>& samples) {
       std::vector<Mismatch> batch(samples.size());
@@ -104,13 +108,13 @@ class Comparison {
     add_counts(found.tally, is_integer(actual_dtype) && is_integer(expected_dtype) ? nullptr : &rule.grid);
     std::ranges::transform(found.first, std::back_inserter(report_.first), locate);
     std::ranges::sort(report_.first, {}, &Mismatch::index);
-    if (found.worst && (!report_.worst || is_worse(locate(*found.worst), *report_.worst)))
-      report_.worst = locate(*found.worst);
-    if (options_.findings && found.tally.mismatches > 0)
-      add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
+    if (found.worst) {
+      const Mismatch worst = locate(*found.worst);
+      if (!report_.worst || is_worse(worst, *report_.worst)) report_.worst = worst;
+      if (options_.findings) add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
+      if (options_.map) keep_worse(report_.map, draw_map(pair, rule, part), field);
+    }
     if (report_.truth) add_truth(pair, sides_[2].array(memories_[2], layouts[2], DType::float64));
-    if (options_.map && found.tally.mismatches > 0)
-      keep_worse(report_.map, draw_map(pair, rule, part), field);
     if (options_.plot && report_.count > 0) keep_worse(report_.plot, draw_plot(pair, rule, part), field);
     report_.on_gpu = pair.is_on_gpu();
     if (!pair.fallback_reason().empty()) report_.notes = {"on the CPU, as " + pair.fallback_reason()};
@@ -140,8 +144,9 @@ class Comparison {
     const std::string warning =
         "some findings were not looked for, as reading the data again this way is slow. "
         "Narrow it with --slice, or compare a gpu-snapshot of it.";
-    if (diagnosis.skipped_some && std::ranges::count(report_.warnings, warning) == 0)
+    if (diagnosis.skipped_some && std::ranges::count(report_.warnings, warning) == 0) {
       report_.warnings.push_back(warning);
+    }
   }
 
   // With no grid, one step is 1.
