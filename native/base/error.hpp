@@ -19,6 +19,12 @@ class PeerLost : public Error {
   using Error::Error;
 };
 
+// Two sides that cannot be laid over each other. Between recordings that is a result, not a fault.
+class ShapesDiffer : public Error {
+ public:
+  using Error::Error;
+};
+
 [[noreturn]] inline void throw_errno(const std::string& what) {
   throw Error(what + ": " + std::generic_category().message(errno));
 }

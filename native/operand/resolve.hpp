@@ -9,7 +9,8 @@
 
 namespace gpudiff {
 
-// All sides come back with one shape, inside their bounds. `shape` is the user's --shape.
+// `operands` are one side or two, and then perhaps --truth. All come back with one shape, inside their
+// bounds. `shape` is the user's --shape.
 std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
                           std::vector<std::string>& warnings);
 

@@ -1,0 +1,37 @@
+// What one operand takes from another.
+#include <gtest/gtest.h>
+
+#include "base/error.hpp"
+#include "operand/description.hpp"
+#include "operand/resolve.hpp"
+
+namespace gpudiff {
+namespace {
+
+const Json kUntyped = {{"address", 4096}, {"extent", {4}}};
+const Json kNumber = {{"number", "0"}};
+
+Json array_of(const char* dtype) { return {{"address", 4096}, {"dtype", dtype}, {"shape", {4}}}; }
+
+std::vector<DType> dtypes_of(const std::vector<Json>& descriptions) {
+  std::vector<Operand> operands;
+  for (const Json& description : descriptions) operands.push_back(read_operand(description));
+  std::vector<std::string> warnings;
+  std::vector<DType> dtypes;
+  for (const Side& side : resolve(operands, std::nullopt, warnings)) dtypes.push_back(side.layout.dtype);
+  return dtypes;
+}
+
+TEST(Operands, AnUntypedPointerTakesTheOtherSidesDType) {
+  EXPECT_EQ(dtypes_of({kUntyped, array_of("int16")}), std::vector(2, DType::int16));
+  EXPECT_EQ(dtypes_of({array_of("int16"), kNumber, kUntyped}), std::vector(3, DType::int16));
+}
+
+TEST(Operands, NeitherANumberNorTheTruthLendsADType) {
+  EXPECT_THROW(dtypes_of({kUntyped, kNumber}), Error);
+  EXPECT_THROW(dtypes_of({kNumber, kUntyped}), Error);
+  EXPECT_THROW(dtypes_of({kUntyped, kUntyped, array_of("float64")}), Error);
+}
+
+}  // namespace
+}  // namespace gpudiff
