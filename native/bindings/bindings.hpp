@@ -11,6 +11,7 @@ namespace py = pybind11;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 void bind_wire(py::module_& module);
+void bind_operands(py::module_& module);
 void bind_jobs(py::module_& module);
 void bind_dlpack(py::module_& module);
 

@@ -53,8 +53,9 @@ std::pair<std::string, int> describe(const py::capsule& capsule) {
   Json json = {{"address", reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset},
                {"dtype", dtype_of(tensor)},
                {"shape", std::vector<int64_t>(tensor.shape, tensor.shape + tensor.rank)}};
-  for (int axis = 0; tensor.strides && axis < tensor.rank; ++axis)
+  for (int axis = 0; tensor.strides && axis < tensor.rank; ++axis) {
     json["strides"].push_back(tensor.strides[axis] * (tensor.bits / 8));
+  }
   return {to_text(json), tensor.device_type};
 }
 

@@ -4,8 +4,7 @@
 #include "bindings/bindings.hpp"
 #include "jobs/compare.hpp"
 #include "jobs/print.hpp"
-#include "memory/tiling.hpp"
-#include "operand/sources.hpp"
+#include "operand/description.hpp"
 
 namespace gpudiff {
 namespace {
@@ -13,18 +12,19 @@ namespace {
 // Indices as int64, and the values as they are in memory.
 void save_batch(const std::vector<Mismatch>& batch, const py::object& sink) {
   std::string indices;
-  std::array<std::string, 2> values;
+  std::string actual;
+  std::string expected;
+  const auto append = [](std::string& bytes, const void* data, size_t size) {
+    bytes.append(static_cast<const char*>(data), size);
+  };
   for (const Mismatch& mismatch : batch) {
-    indices.append(reinterpret_cast<const char*>(mismatch.index.data()),
-                   mismatch.index.size() * sizeof(int64_t));
-    values[0].append(reinterpret_cast<const char*>(mismatch.raw.actual.bytes),
-                     size_of(mismatch.actual_dtype));
-    values[1].append(reinterpret_cast<const char*>(mismatch.raw.expected.bytes),
-                     size_of(mismatch.expected_dtype));
+    append(indices, mismatch.index.data(), mismatch.index.size() * sizeof(int64_t));
+    append(actual, mismatch.raw.actual.bytes, size_of(mismatch.actual_dtype));
+    append(expected, mismatch.raw.expected.bytes, size_of(mismatch.expected_dtype));
   }
   const py::gil_scoped_acquire gil;
-  sink(py::bytes(indices), name_of(batch[0].actual_dtype), py::bytes(values[0]),
-       name_of(batch[0].expected_dtype), py::bytes(values[1]));
+  sink(py::bytes(indices), name_of(batch[0].actual_dtype), py::bytes(actual),
+       name_of(batch[0].expected_dtype), py::bytes(expected));
 }
 
 Report compare_operands(const Operand& actual, const Operand& expected, const std::string& text,
@@ -51,7 +51,17 @@ Report compare_operands(const Operand& actual, const Operand& expected, const st
   return compare(actual, expected, options);
 }
 
-Json layout_json(const Layout& layout) { return {{"dtype", name_of(layout.dtype)}, {"shape", layout.shape}}; }
+bool report_forgives(const Report& report, double error, double expected) {
+  return report.rule && forgives(*report.rule, error, expected);
+}
+
+std::vector<std::tuple<std::string, std::string, Shape>> columns_of(const Contents& contents) {
+  std::vector<std::tuple<std::string, std::string, Shape>> columns;
+  for (const Contents::Column& column : contents.columns()) {
+    columns.emplace_back(column.field, name_of(column.layout.dtype), column.layout.shape);
+  }
+  return columns;
+}
 
 void bind_contents(py::module_& module) {
   py::class_<Contents>(module, "Contents")
@@ -61,37 +71,10 @@ void bind_contents(py::module_& module) {
                         optional_at<std::string>(options, "slice").value_or(""));
       }))
       .def_property_readonly("warnings", &Contents::warnings)
-      .def_property_readonly("columns",
-                             [](const Contents& contents) {
-                               std::vector<std::tuple<std::string, std::string, Shape>> columns;
-                               for (const auto& column : contents.columns())
-                                 columns.emplace_back(column.field, name_of(column.layout.dtype),
-                                                      column.layout.shape);
-                               return columns;
-                             })
-      .def(
-          "reader",
-          [](const Contents& contents, size_t column) {
-            return DenseReader({contents.open(), contents.columns().at(column).layout});
-          },
-          WithoutGil())
-      .def(
-          "storage_reader",
-          [](const Contents& contents) {
-            return DenseReader({contents.open(), contents.side().storage(contents.part())});
-          },
-          WithoutGil())
-      .def("describe_copy",
-           [](const Contents& contents) {
-             const Side& side = contents.side();
-             Layout layout = side.storage(contents.part());
-             if (side.fields.empty()) return to_text(layout_json(layout));
-             layout.shape.pop_back();
-             Json json = {{"shape", layout.shape}, {"struct_size", side.operand.struct_size}};
-             for (const Field& field : side.fields)
-               json["fields"].push_back({field.name, name_of(field.dtype), field.offset});
-             return to_text(json);
-           })
+      .def_property_readonly("columns", columns_of)
+      .def("reader", &Contents::reader, WithoutGil())
+      .def("storage_reader", &Contents::storage_reader, WithoutGil())
+      .def("describe_copy", [](const Contents& contents) { return to_text(contents.describe_copy()); })
       .def(
           "print",
           [](const Contents& contents) {
@@ -114,38 +97,12 @@ void bind_contents(py::module_& module) {
 }  // namespace
 
 void bind_jobs(py::module_& module) {
-  py::class_<Operand>(module, "Operand")
-      .def_static("number",
-                  [](const std::string& description) { return read_operand(Json::parse(description)); })
-      .def_static(
-          "local",
-          [](const std::string& description, bool on_device, bool wait) {
-            return local_operand(Json::parse(description), on_device, wait);
-          },
-          WithoutGil())
-      .def_static("file",
-                  [](const std::string& description, int fd, const std::string& route) {
-                    return file_operand(Json::parse(description), fd, route);
-                  })
-      .def_static("program",
-                  [](const std::string& description, std::shared_ptr<Peer> plugin) {
-                    return program_operand(Json::parse(description), std::move(plugin));
-                  })
-      .def_static(
-          "reference",
-          [](const std::string& name, const std::string& overrides, const std::shared_ptr<Peer>& peer,
-             bool wait) { return reference_operand(name, Json::parse(overrides), peer, wait); },
-          WithoutGil())
-      .def_property_readonly("dtype", [](const Operand& operand) -> std::optional<std::string> {
-        const std::optional<DType> dtype = operand.as_dtype ? operand.as_dtype : operand.dtype;
-        return dtype ? std::optional(name_of(*dtype)) : std::nullopt;
-      });
-
   py::class_<Report>(module, "Report")
       .def_readonly("mismatches", &Report::mismatches)
       .def_readonly("first_flat", &Report::first_flat)
       .def_readwrite("warnings", &Report::warnings)
       .def_readwrite("notes", &Report::notes)
+      .def("forgives", report_forgives)
       .def("json", report_json)
       .def("picture", picture_json)
       .def("text", report_text);

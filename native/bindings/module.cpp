@@ -22,6 +22,8 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
     if (thrown) std::rethrow_exception(thrown);
   } catch (const PeerLost& error) {
     raise("PeerLost", error.what());
+  } catch (const ShapesDiffer& error) {
+    raise("ShapesDiffer", error.what());
   } catch (const Error& error) {
     raise("Error", error.what());
   } catch (const Json::exception& error) {
@@ -53,6 +55,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("live_counts", cuda::live_counts);
   module.def("drop_kept_resources", drop_kept_resources, WithoutGil());
   bind_wire(module);
+  bind_operands(module);
   bind_jobs(module);
   bind_dlpack(module);
 }

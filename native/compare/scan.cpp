@@ -33,8 +33,9 @@ class Survey {
     for (const auto& [count, samples] : tiles_) {
       const uint64_t share = total_ <= kMostKept ? count : std::max<uint64_t>(kSpread * count / total_, 2);
       const uint64_t picks = std::min(share, samples.size());
-      for (uint64_t i = 0; i < picks; ++i)
+      for (uint64_t i = 0; i < picks; ++i) {
         result.spread.push_back(samples[scattered_pick(i, picks, samples.size())]);
+      }
     }
   }
 

@@ -47,8 +47,9 @@ Walk plan_walk(const Layout& actual, const Layout& expected, uint64_t first) {
     // A patch should be compact on both sides, and not so small that finding it costs more than reading it.
     auto rows = std::ranges::min_element(axes, {}, [](const Axis& axis) { return gap(axis.step.expected); });
     if (rows == axes.begin()) ++rows;
-    if (axes[0].extent * rows->extent < 512)
+    if (axes[0].extent * rows->extent < 512) {
       rows = std::ranges::max_element(axes.begin() + 1, axes.end(), {}, &Axis::extent);
+    }
     std::rotate(axes.begin() + 1, rows, rows + 1);
   }
   axes.resize(std::max<size_t>(axes.size(), 2));

@@ -13,13 +13,29 @@ Contents::Contents(const Operand& operand, const std::optional<Shape>& shape, co
     columns_.push_back({"", part_, part_.apply(side_.layout)});
     return;
   }
-  for (int64_t i = 0; i < part_.shape.back(); ++i) {
-    const int64_t field = part_.start.back() + i * part_.step.back();
+  for (int64_t field : part_.last_indices()) {
     Column column{side_.fields[field].name, part_.with_last_index(field), side_.column(part_, field)};
     column.layout.shape.pop_back();
     column.layout.strides.pop_back();
     columns_.push_back(column);
   }
+}
+
+DenseReader Contents::reader(size_t column) const {
+  return DenseReader({open(), columns_.at(column).layout});
+}
+
+DenseReader Contents::storage_reader() const { return DenseReader({open(), side_.storage(part_)}); }
+
+Json Contents::describe_copy() const {
+  Layout layout = side_.storage(part_);
+  if (side_.fields.empty()) return {{"dtype", name_of(layout.dtype)}, {"shape", layout.shape}};
+  layout.shape.pop_back();
+  Json json = {{"shape", layout.shape}, {"struct_size", side_.operand.struct_size}};
+  for (const Field& field : side_.fields) {
+    json["fields"].push_back({field.name, name_of(field.dtype), field.offset});
+  }
+  return json;
 }
 
 }  // namespace gpudiff

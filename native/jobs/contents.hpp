@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
+#include "memory/dense_reader.hpp"
 #include "operand/side.hpp"
 
 namespace gpudiff {
@@ -25,6 +27,12 @@ class Contents {
   const Selection& part() const { return part_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   std::shared_ptr<Memory> open() const { return side_.open(part_); }
+
+  DenseReader reader(size_t column) const;
+  // Gives the bytes of whole elements, structs included.
+  DenseReader storage_reader() const;
+  // Of those bytes, as read_operand() takes it.
+  Json describe_copy() const;
 
  private:
   std::vector<std::string> warnings_;

@@ -23,10 +23,10 @@ void read_exactly(int fd, std::byte* output, uint64_t size, uint64_t offset) {
 }  // namespace
 
 void FileMemory::copy(const Gather& source, Window& window) {
-  source.for_each_run_in_parallel(workers_for(source.bytes()),
-                                  [&](uint64_t from, uint64_t to, uint64_t size) {
-                                    read_exactly(file_->get(), window.data() + to, size, from);
-                                  });
+  const auto read = [&](uint64_t from, uint64_t to, uint64_t size) {
+    read_exactly(file_->get(), window.data() + to, size, from);
+  };
+  source.for_each_run_in_parallel(workers_for(source.bytes()), read);
 }
 
 Array constant_array(DType dtype, const Element& value, const Shape& shape) {

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <vector>
 
-#include "memory/memory.hpp"
+#include "array/layout.hpp"
 
 namespace gpudiff {
 
@@ -20,22 +19,8 @@ struct Slab {
   }
 };
 
-// Visits slabs in order, such that each of `moved` packs into `limit` bytes, while `visit` returns true.
+// Visits slabs in order, such that each of `moved` packs into `limit` bytes.
 void for_each_slab(const Shape& shape, const std::vector<Layout>& moved, uint64_t limit,
-                   const std::function<bool(const Slab&)>& visit);
-
-// Reads an array to the host, dense and row-major, a piece at a time.
-class DenseReader {
- public:
-  explicit DenseReader(Array array);
-  // Empty at the end. Valid until the next call.
-  std::span<const std::byte> next();
-
- private:
-  Array array_;
-  std::vector<Slab> slabs_;
-  size_t done_ = 0;
-  std::vector<std::byte> reordered_;
-};
+                   const std::function<void(const Slab&)>& visit);
 
 }  // namespace gpudiff

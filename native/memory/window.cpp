@@ -42,8 +42,9 @@ Window::Window(size_t size) : size_(std::max<size_t>(size, 1)) {
   std::random_device random;
   name_.token = "gpudiff-" + std::to_string(random()) + "-" + std::to_string(random());
   file_ = Descriptor(memfd_create(name_.token.c_str(), MFD_CLOEXEC));
-  if (!file_ || ftruncate(file_.get(), static_cast<off_t>(size_)) != 0)
+  if (!file_ || ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) {
     throw_errno("cannot get shared memory");
+  }
   name_.path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file_.get());
   map();
 }

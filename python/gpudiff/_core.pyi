@@ -112,6 +112,9 @@ class Report:
     def mismatches(self) -> int: ...
     @property
     def first_flat(self) -> int | None: ...
+    def forgives(self, error: float, expected: float, /) -> bool:
+        """Whether an element that is `error` above `expected` would match."""
+
     def json(self) -> str: ...
     def picture(self) -> str:
         """JSON of what `--plot` draws."""

@@ -7,3 +7,7 @@ class Error(Exception):
 
 class PeerLost(Error):
     """Another process ended, or did not answer in time."""
+
+
+class ShapesDiffer(Error):
+    """The two sides of a comparison cannot be laid over each other."""

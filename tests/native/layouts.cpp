@@ -69,7 +69,6 @@ TEST(Layouts, PiecesHoldEveryElementOnceAndInOrder) {
         EXPECT_EQ(load_as<uint32_t>(&piece.at(packing.packed.address_of(unflatten(flat, slab.shape)))),
                   next++);
       }
-      return true;
     });
     ASSERT_EQ(next, array.layout.count());
   }
