@@ -1,13 +1,12 @@
 """Compares two recordings hit by hit."""
 
 import json
-import math
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
 from gpudiff import jobs
-from gpudiff.errors import Error
+from gpudiff.errors import Error, ShapesDiffer
 from gpudiff.shell_operands import shell_operand
 from gpudiff_gdb import ranks
 from gpudiff_gdb.recording.reader import Cursor, Hit, Recording, manifest_of
@@ -48,6 +47,7 @@ class Comparison:
         self.warnings: list[str] = []
         self._labels = labels
         self._options = {key: value for key, value in options.items() if key != "plot"}
+        # Each rank's first divergence, with how many hits of any watch came before it.
         self._firsts: list[tuple[int, Series, Hit, Hit]] = []
         for rank, pair in self._pairs(folders):
             self._compare_runs(rank, Recording(pair[0]), Recording(pair[1]))
@@ -101,21 +101,25 @@ class Comparison:
                 if alone := sum(1 for _ in run.hits(series.name)) - len(series.rows):
                     self.differences.append(f"{series.title}: only {label} has {alone:,} of the hits")
 
-    def _compare(self, actual: Hit, expected: Hit, options: dict[str, Any]) -> jobs.Result:
+    def _compare(self, actual: Hit, expected: Hit, options: dict[str, Any]) -> jobs.Result | None:
+        """None where the shapes differ."""
         labelled = list(zip((actual, expected), self._labels, strict=True))
         request = requests.comparison([hit.operand(label) for hit, label in labelled], options, shell_operand)
         warnings = [doubt for hit, label in labelled for doubt in hit.doubts(label)]
         try:
             return jobs.compare(request | {"warnings": warnings})
+        except ShapesDiffer:
+            return None
         except (Error, OSError) as error:
             raise Error(f"hit {actual.number:,} of {actual.watch}: {error}") from None
 
     def _row(self, actual: Hit, expected: Hit) -> dict[str, Any]:
         row = {"hit": actual.number, "mismatches": None, "count": None, "absolute": None, "relative": None}
-        if _shapes_differ(actual, expected):
-            return row
         options = {key: value for key, value in self._options.items() if key not in _DETAILS}
-        report = json.loads(self._compare(actual, expected, options | {"show": 0})["json"])
+        result = self._compare(actual, expected, options | {"show": 0, "no_findings": True})
+        if result is None:
+            return row
+        report = json.loads(result["json"])
         self.warnings += [warning for warning in report["warnings"] if warning not in self.warnings]
         return row | {
             "mismatches": report["mismatches"],
@@ -129,17 +133,8 @@ class Comparison:
             return None
         _, series, actual, expected = min(self._firsts, key=lambda first: first[0])
         earlier = [row["hit"] for row in series.rows if row["hit"] < actual.number]
-        if _shapes_differ(actual, expected):
-            text, report = f"MISMATCH  the shapes differ: {actual.shape} vs {expected.shape}", None
-        else:
-            result = self._compare(actual, expected, self._options)
+        if result := self._compare(actual, expected, self._options):
             text, report = result["text"], json.loads(result["json"])
+        else:
+            text, report = f"MISMATCH  the shapes differ: {actual.shape} vs {expected.shape}", None
         return Divergence(series, actual.number, max(earlier, default=None), text, report)
-
-
-def _shapes_differ(actual: Hit, expected: Hit) -> bool:
-    """As everywhere, a flat count agrees with any shape of its size."""
-    if actual.struct or expected.struct:
-        return actual.shape[:-1] != expected.shape[:-1]
-    is_flat = min(len(actual.shape), len(expected.shape)) <= 1
-    return math.prod(actual.shape) != math.prod(expected.shape) if is_flat else actual.shape != expected.shape

@@ -2,35 +2,36 @@
 
 from typing import Any
 
-from gpudiff.recordings.divergence import Comparison, Series
+from gpudiff.recordings.divergence import Comparison, Divergence, Series
 
 _ROWS = 12
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
-    first = comparison.first
     return {
         "match": comparison.match,
-        "first_divergence": first
-        and {
-            "watch": first.series.name,
-            "rank": first.series.rank,
-            "hit": first.hit,
-            "last_match": first.last_match,
-            "report": first.report,
-        },
+        "first_divergence": _divergence_json(comparison.first) if comparison.first else None,
         "differences": comparison.differences,
         "watches": [{"name": it.name, "rank": it.rank, "hits": it.rows} for it in comparison.series],
         "warnings": comparison.warnings,
     }
 
 
+def _divergence_json(first: Divergence) -> dict[str, Any]:
+    return {
+        "watch": first.series.name,
+        "rank": first.series.rank,
+        "hit": first.hit,
+        "last_match": first.last_match,
+        "report": first.report,
+    }
+
+
 def as_text(comparison: Comparison) -> str:
     first, lines = comparison.first, []
     if first:
-        matched = (
-            f"the last match was hit {first.last_match:,}" if first.last_match else "no earlier hit matched"
-        )
+        last = first.last_match
+        matched = f"the last match was hit {last:,}" if last else "no earlier hit matched"
         lines += [f"First divergence: hit {first.hit:,} of {first.series.title}; {matched}", first.text, ""]
     lines += [f"MISMATCH  {difference}" for difference in comparison.differences]
     for series in comparison.series:
