@@ -14,7 +14,7 @@ from typing import Any
 from gpudiff import _core
 from gpudiff.errors import Error
 from gpudiff.reading import pieces
-from gpudiff.sources import Sources
+from gpudiff.sources import Sources, Spec
 
 Request = dict[str, Any]
 Result = dict[str, Any]
@@ -48,7 +48,11 @@ def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
             from gpudiff.plotting import Plot
 
             plot = Plot(options["plot"], options.get("force", False))
-        actual, expected, *truth = sources.open_together(request["operands"])
+        actual, expected = sources.open_together(request["operands"][:2])
+        rounded_texts = [file.precision for file in sources.files if file.precision]
+        truth = [
+            _open_truth(sources, spec, actual.dtype or expected.dtype) for spec in request["operands"][2:]
+        ]
         saved = None
         if options.get("save"):
             from gpudiff.saving import SavedMismatches
@@ -58,8 +62,8 @@ def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
         sources.conclude(report)
         if saved:
             saved.write(json.loads(report.json()))
-        if report.mismatches and sources.files:
-            sources.warnings += _too_few_digits(sources, json.loads(report.json())["rule"] or {})
+        if report.mismatches:
+            sources.warnings += filter(None, (text.warning(report.forgives) for text in rounded_texts))
     report.warnings = sources.warnings + report.warnings
     report.notes = request.get("notes", []) + report.notes
     waited = (time.monotonic() - request["started"]) * 1000 if "started" in request else None
@@ -73,11 +77,14 @@ def compare(request: Request, plugin: _core.Peer | None = None) -> Result:
     }
 
 
-def _too_few_digits(sources: Sources, rule: dict[str, float]) -> list[str]:
-    from gpudiff.formats import precision_warning
+def _open_truth(sources: Sources, spec: Spec, dtype: str | None) -> _core.Operand:
+    """Text keeps all its digits: read in the sides' `dtype`, it would be no more precise than they are."""
+    if spec["kind"] == "file":
+        from gpudiff import formats
 
-    found = (precision_warning(file, rule.get("rtol", 0), rule.get("atol", 0)) for file in sources.files)
-    return [warning for warning in found if warning]
+        if formats.is_text(spec["path"], spec["by_magic"]):
+            return sources.open(spec)
+    return sources.open(spec, dtype)
 
 
 def print_array(request: Request, plugin: _core.Peer | None = None) -> Result:

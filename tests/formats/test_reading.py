@@ -43,7 +43,7 @@ def test_plain_data_is_not_copied(tmp_path, name):
     path = save(tmp_path / name, a=ARRAY)
     with formats.open_array(str(path), dtype="float32") as stored:
         assert os.path.samestat(os.fstat(stored.fd), path.stat())
-        assert (stored.nbytes, stored.strides, stored.warnings, stored.digits) == (48, None, [], None)
+        assert (stored.nbytes, stored.strides, stored.warnings, stored.precision) == (48, None, [], None)
     stored.close()
     assert stored.fd == -1
 

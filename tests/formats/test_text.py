@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import gpudiff
 from formats.support import assert_same, contents
 from gpudiff import formats
 from gpudiff.errors import Error
@@ -174,13 +175,21 @@ def test_a_cell_without_end(read):
         ("%d", "float32", (0, 0), None, None),
     ],
 )
-def test_printed_precision(read, form, dtype, tolerance, digits, warning):
+def test_printed_precision(read, tmp_path, form, dtype, tolerance, digits, warning):
     values = np.random.default_rng(1).normal(0, 20, 300).tolist()
-    stored = read("\n".join(form % value for value in values), dtype)[1]
-    assert stored.digits == digits
-    message = formats.precision_warning(stored, *tolerance)
-    assert warning in message if warning else message is None
+    array, stored = read("\n".join(form % value for value in values), dtype)
+    assert (stored.precision and stored.precision.digits) == digits
+    rtol, atol = tolerance
+    found = gpudiff.compare(-array, tmp_path / "a.csv", rtol=rtol, atol=atol).warnings
+    assert warning in found[0] if warning else found == []
+
+
+def test_printed_precision_is_held_against_the_rule_in_force(read, tmp_path):
+    array = read("1.001 1.002 1.004")[0]
+    rules = ({"ulp": 4000}, {"ulp": 4200}, {"rtol": 0, "atol": 0.00049}, {"rtol": 0, "atol": 0.0005})
+    reports = [gpudiff.compare(-array, tmp_path / "a.csv", **rule) for rule in rules]
+    assert [len(report.warnings) for report in reports] == [1, 0, 1, 0]
 
 
 def test_short_exact_numbers_are_not_called_rounded(read):
-    assert read("0.5 0.25 3\n")[1].digits is None
+    assert read("0.5 0.25 3\n")[1].precision is None

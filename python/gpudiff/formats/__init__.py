@@ -1,4 +1,4 @@
-"""Array files. Reading describes where the elements lie, for the core to map; writing streams them."""
+"""Array files. Reading describes where the elements lie, for the core to read; writing streams them."""
 
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -10,7 +10,7 @@ from gpudiff.formats.item import Item
 from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import about, printable, quote
 from gpudiff.formats.source import open_regular
-from gpudiff.formats.stored import Stored, precision_warning
+from gpudiff.formats.stored import Stored
 from gpudiff.formats.table import READ_SUFFIXES, WRITE_SUFFIXES
 
 __all__ = [
@@ -18,10 +18,10 @@ __all__ = [
     "WRITE_SUFFIXES",
     "Item",
     "Stored",
+    "is_text",
     "keys",
     "needs_dtype",
     "open_array",
-    "precision_warning",
     "write",
 ]
 
@@ -47,6 +47,11 @@ def needs_dtype(path: str, by_magic: bool = False, key: str | None = None) -> bo
     """Whether the array takes its dtype from the other side."""
     with about(path), open_regular(path) as file:
         return _format_to_read(path, file, by_magic)[0].needs_dtype(file, key)
+
+
+def is_text(path: str, by_magic: bool = False) -> bool:
+    """Whether a dtype would convert the file's numbers, rather than say what its bytes mean."""
+    return not by_magic and table.by_suffix(path) in table.TEXTS
 
 
 def keys(path: str, by_magic: bool = False) -> list[str]:

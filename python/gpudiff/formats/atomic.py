@@ -16,6 +16,15 @@ _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
 _FALLOC_FL_KEEP_SIZE = 1
 
 
+def check_creatable(path: str, *, force: bool) -> None:
+    """For before long work, whose result would be lost if create() refused the path afterwards."""
+    path = expand(path)
+    if os.path.lexists(path) and not force:
+        raise Error(f"{path} exists. Add --force to replace it.")
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise Error(f"the folder of {path} does not exist. Create it first.")
+
+
 @contextmanager
 def create(path: str, *, force: bool) -> Iterator[BinaryIO]:
     """A file that appears at `path` only when the block ends without an exception."""
@@ -52,9 +61,8 @@ def create(path: str, *, force: bool) -> Iterator[BinaryIO]:
         raise Error(_EXISTS) from None
     except OSError as error:
         if error.errno in NO_ROOM:
-            raise Error(
-                f"{error.strerror}; nothing was written, so free some room or go elsewhere"
-            ) from error
+            advice = "nothing was written, so free some room or go elsewhere"
+            raise Error(f"{error.strerror}; {advice}") from error
         raise
     finally:
         with suppress(OSError):

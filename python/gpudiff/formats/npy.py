@@ -1,4 +1,7 @@
-"""NumPy's .npy: one array."""
+"""NumPy's .npy: one array.
+
+NumPy parses and writes the header. The data is moved here, since numpy.load and numpy.save hold all of it.
+"""
 
 from collections.abc import Sequence
 from typing import IO, BinaryIO

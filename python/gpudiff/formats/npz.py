@@ -56,9 +56,9 @@ def _member(archive: zipfile.ZipFile, key: str | None) -> zipfile.ZipInfo:
 
 
 def _data_offset(file: BinaryIO, member: zipfile.ZipInfo) -> int:
-    lengths: tuple[int, ...] = _LOCAL_HEADER.unpack(
-        os.pread(file.fileno(), _LOCAL_HEADER.size, member.header_offset)
-    )
+    """zipfile does not tell where a member's bytes lie."""
+    header = os.pread(file.fileno(), _LOCAL_HEADER.size, member.header_offset)
+    lengths: tuple[int, ...] = _LOCAL_HEADER.unpack(header)
     offset = member.header_offset + _LOCAL_HEADER.size + sum(lengths)
     present = min(member.compress_size, size_of(file) - offset)
     if present < member.file_size:

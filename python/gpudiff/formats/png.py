@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_SIDE = 1024
 _MAX_POINTS = 8192
 # matplotlib's arithmetic on ranges overflows near the largest double.
-_MAX_MAGNITUDE = 1e300
+MAX_MAGNITUDE = 1e300
 _NONFINITE_COLOUR = "red"
 
 
@@ -76,15 +76,14 @@ def _sample(item: Item, shape: tuple[int, ...], steps: list[int]) -> NDArray[np.
         values[low:high] = np.abs(picked) if picked.dtype.kind == "c" else picked
         start += elements.size
     values[~np.isfinite(values)] = np.nan
-    return values.clip(-_MAX_MAGNITUDE, _MAX_MAGNITUDE).reshape(positions.shape)
+    return values.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE).reshape(positions.shape)
 
 
 def _draw_curve(axes: "Axes", values: NDArray[np.float64], step: int) -> None:
     indices = np.arange(values.size) * step
     axes.plot(indices, values, marker=".", markersize=3, linewidth=0.7)
-    axes.vlines(
-        indices[np.isnan(values)], 0, 1, colors=_NONFINITE_COLOUR, transform=axes.get_xaxis_transform()
-    )
+    nonfinite = indices[np.isnan(values)]
+    axes.vlines(nonfinite, 0, 1, colors=_NONFINITE_COLOUR, transform=axes.get_xaxis_transform())
     axes.set_xlabel("index")
 
 

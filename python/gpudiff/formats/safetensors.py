@@ -64,9 +64,8 @@ def _header(file: BinaryIO) -> tuple[dict[str, Any], int]:
         raise cut_short(length or _LENGTH_BYTES, size - _LENGTH_BYTES)
     try:
         header: dict[str, Any] = json.loads(file.read(length))
-        end = max(
-            (entry["data_offsets"][1] for name, entry in header.items() if name != _METADATA), default=0
-        )
+        ends = [entry["data_offsets"][1] for name, entry in header.items() if name != _METADATA]
+        end = max(ends, default=0)
         if start + end > size:
             raise cut_short(end, size - start)
         # By descriptor, so that the file checked is the one that is open.

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, BinaryIO
 
 if TYPE_CHECKING:
-    from gpudiff.formats.precision import Precision
+    from gpudiff.formats.text.precision import Precision
 
 
 @dataclass
 class Stored:
-    """Little-endian elements in a regular file, ready to be mapped. Owns `fd`."""
+    """Little-endian elements in a regular file, for the core to read. Owns `fd`."""
 
     fd: int
     # Bytes to element 0. Not always a multiple of the element size.
@@ -27,11 +27,6 @@ class Stored:
     warnings: list[str] = field(default_factory=list)
     # Only for text whose digits are too few to round-trip the dtype.
     precision: Precision | None = None
-
-    @property
-    def digits(self) -> int | None:
-        """The significant digits of text that has too few to round-trip the dtype."""
-        return self.precision.digits if self.precision else None
 
     def close(self) -> None:
         fd, self.fd = self.fd, -1
@@ -49,8 +44,3 @@ def keep(file: BinaryIO) -> int:
     """A descriptor for a `Stored`, which outlives `file`."""
     file.flush()
     return os.dup(file.fileno())
-
-
-def precision_warning(stored: Stored, rtol: float, atol: float) -> str | None:
-    """Says so when the rounding of printed numbers alone can exceed the tolerance."""
-    return stored.precision.warning(rtol, atol) if stored.precision else None

@@ -41,6 +41,16 @@ class Format(NamedTuple):
 
 
 RAW = Format((".bin", ".raw"), "raw.read", "raw.write", dtype_probe="raw.needs_dtype")
+TEXTS = tuple(
+    Format(
+        (f".{kind}",),
+        reader="text.reader.read",
+        writer=f"text.writer.write_{kind}",
+        lister="text.reader.keys",
+        dtype_probe="text.reader.needs_dtype",
+    )
+    for kind in ("csv", "tsv", "txt")
+)
 FORMATS = (
     Format((".npy",), "npy.read", "npy.write", dtype_probe="npy.needs_dtype", magic=rb"\x93NUMPY"),
     # Before .npz, which takes every other ZIP archive. PyTorch's older format starts with a pickled number.
@@ -58,9 +68,7 @@ FORMATS = (
         "safetensors.keys",
         magic=rb'.{4}\0{4}\{\s*(\}\s*\Z|"[^\0-\x1f]*"\s*:)',
     ),
-    Format((".csv",), "text.read", "text_writer.write_csv", "text.keys", "text.needs_dtype"),
-    Format((".tsv",), "text.read", "text_writer.write_tsv", "text.keys", "text.needs_dtype"),
-    Format((".txt",), "text.read", "text_writer.write_txt", "text.keys", "text.needs_dtype"),
+    *TEXTS,
     Format((".png",), writer="png.write"),
     RAW,
 )
@@ -70,7 +78,7 @@ _MAGIC_BYTES = 4096
 
 
 def _function(name: str) -> Callable[..., Any]:
-    module, function = name.split(".")
+    module, function = name.rsplit(".", 1)
     found: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), function)
     return found
 

@@ -21,8 +21,9 @@ class Precision(NamedTuple):
     # For each decade that lost something: its smallest magnitude, and how far printing can have moved it.
     losses: tuple[tuple[float, float], ...]
 
-    def warning(self, rtol: float, atol: float) -> str | None:
-        excessive = [(error, value) for value, error in self.losses if error > atol + rtol * value]
+    def warning(self, forgives: Callable[[float, float], bool]) -> str | None:
+        """Says so when printing alone can break the rule, which `forgives(error, value)` stands for."""
+        excessive = [(error, value) for value, error in self.losses if not forgives(error, value)]
         if not excessive:
             return None
         error, value = max(excessive)

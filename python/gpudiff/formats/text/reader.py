@@ -1,4 +1,4 @@
-"""Numbers as text, a row a line."""
+"""Reads one array of a text file into a scratch file."""
 
 import math
 from itertools import islice
@@ -10,11 +10,11 @@ from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import choose_key, refuse_key
 from gpudiff.formats.source import scratch
 from gpudiff.formats.stored import Stored, keep
-from gpudiff.formats.text_dialect import Dialect, sniff
-from gpudiff.formats.text_lines import read_lines, read_markers
-from gpudiff.formats.text_marker import Marker
-from gpudiff.formats.text_numbers import Converter, is_integer, natural_dtype
-from gpudiff.formats.text_table import Table
+from gpudiff.formats.text.dialect import Dialect, sniff
+from gpudiff.formats.text.lines import read_lines, read_markers
+from gpudiff.formats.text.marker import Marker
+from gpudiff.formats.text.numbers import Converter, is_integer, natural_dtype
+from gpudiff.formats.text.table import Table
 
 MAX_ARRAYS = 10_000
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpudiff.dtypes import to_numpy
 from gpudiff.formats.item import Item
-from gpudiff.formats.text_marker import Marker
+from gpudiff.formats.text.marker import Marker
 
 _BATCH = 1 << 16
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from gpudiff.errors import Error
 from gpudiff.formats.messages import quote
-from gpudiff.formats.text_dialect import Dialect, is_declaration
-from gpudiff.formats.text_lines import Line
-from gpudiff.formats.text_spelling import is_value, normalize, trim, why_not_a_number
+from gpudiff.formats.text.dialect import Dialect, is_declaration
+from gpudiff.formats.text.lines import Line
+from gpudiff.formats.text.spelling import is_value, normalize, trim, why_not_a_number
 
 MAX_CELL = 4096
 MAX_TITLE_LINES = 100
@@ -44,6 +44,7 @@ class Table:
         self._margin = 0
         self._labelled = False
         self._numbered_header = False
+        # The first line of empty cells. -1 once it has been warned of.
         self._gap = 0
 
     def batches(self) -> Iterator[Batch]:
@@ -127,22 +128,22 @@ class Table:
         self._margin = next((column for column, cell in enumerate(cells) if trim(cell)), 0)
         self._numbered_header = len(cells) > 1 and _counts_from_zero(cells)
         if self._titles:
-            line, title = self._titles[-1]
-            where = f"line {line}" if len(self._titles) == 1 else f"lines {self._titles[0][0]} to {line}"
-            self.warnings.append(f"skipped {where} as a header: {quote(title)}")
-            names = [trim(name) for name in self._dialect.split(title)[self._margin :]]
-            self._refuse_lookalike(line, names, cells[self._margin :])
-            self._labelled = len(names) == len(cells) - self._margin > 1 and not names[0] and all(names[1:])
-            if self._labelled:
-                self.warnings.append("the first column has no heading, and is skipped as row labels")
-            if (
-                self._dialect.separator
-                and sum(map(bool, self._dialect.split(title))) > len(cells) - self._margin
-            ):
-                self.warnings.append(
-                    f"line {line} names more columns than hold numbers; empty ones are skipped"
-                )
+            self._take_header(cells[self._margin :])
         return True
+
+    def _take_header(self, first_row: list[str]) -> None:
+        """Holds the last title against the first row of numbers."""
+        line, title = self._titles[-1]
+        where = f"line {line}" if len(self._titles) == 1 else f"lines {self._titles[0][0]} to {line}"
+        self.warnings.append(f"skipped {where} as a header: {quote(title)}")
+        headings = self._dialect.split(title)
+        names = [trim(name) for name in headings[self._margin :]]
+        self._refuse_lookalike(line, names, first_row)
+        self._labelled = len(names) == len(first_row) > 1 and not names[0] and all(names[1:])
+        if self._labelled:
+            self.warnings.append("the first column has no heading, and is skipped as row labels")
+        if self._dialect.separator and sum(map(bool, headings)) > len(first_row):
+            self.warnings.append(f"line {line} names more columns than hold numbers; empty ones are skipped")
 
     def _refuse_lookalike(self, line: int, names: list[str], cells: list[str]) -> None:
         """A header as wide as the data and half made of numbers may as well be a row with a slip in it."""

@@ -8,8 +8,7 @@ from functools import partial
 from typing import BinaryIO
 
 from gpudiff.errors import Error
-from gpudiff.formats import text_marker
-from gpudiff.formats.text_marker import Marker
+from gpudiff.formats.text.marker import Marker, parse_marker
 
 # The number of a line, its text, and whether it ends here: a long line comes in several parts.
 Line = tuple[int, str, bool]
@@ -32,7 +31,7 @@ def read_lines(file: BinaryIO, name: str | None = None) -> Iterator[Line]:
         text = line[1]
         if at_start:
             in_comment = ("#" in text or "`" in text) and _COMMENT.match(text) is not None
-            if in_comment and name is not None and (marker := text_marker.parse(text)):
+            if in_comment and name is not None and (marker := parse_marker(text)):
                 if wanted:
                     return
                 wanted = marker.name == name
@@ -45,7 +44,7 @@ def read_markers(file: BinaryIO) -> Iterator[Marker]:
     """The markers of a file that starts with one. Only named ones can be followed by more."""
     named = False
     for _, text, _ in _all_lines(file):
-        if text.startswith(("#", '"#')) and (marker := text_marker.parse(text)):
+        if text.startswith(("#", '"#')) and (marker := parse_marker(text)):
             yield marker
             named = marker.name is not None
             if not named:

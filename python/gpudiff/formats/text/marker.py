@@ -18,7 +18,7 @@ class Marker(NamedTuple):
         return f"# gpudiff shape=[{'x'.join(map(str, self.shape))}]{name}\n"
 
 
-def parse(line: str) -> Marker | None:
+def parse_marker(line: str) -> Marker | None:
     found = _PATTERN.fullmatch(line)
     if not found:
         return None

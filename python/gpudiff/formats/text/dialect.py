@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gpudiff.formats.text_lines import Line
-from gpudiff.formats.text_spelling import GROUPED, is_value, normalize
+from gpudiff.formats.text.lines import Line
+from gpudiff.formats.text.spelling import GROUPED, is_value, normalize
 
 _SAMPLE_LINES = 200
 _SAMPLE_CHARS = 2000
@@ -65,9 +65,8 @@ def sniff(lines: Iterable[Line], integers: bool) -> Dialect:
             if len(top) < 2:
                 top.append(text)
             # Titles and headers have their own punctuation, so only rows of numbers are evidence.
-            (rows if all(map(is_value, words)) and any(map(normalize, words)) else others).append(
-                text.strip()
-            )
+            is_row = all(map(is_value, words)) and any(map(normalize, words))
+            (rows if is_row else others).append(text.strip())
         if len(rows) + len(others) >= _SAMPLE_LINES:
             break
     if len(top) == 2 and (found := _NUMBERED.match(top[0])) and not top[1].startswith(found[1]):

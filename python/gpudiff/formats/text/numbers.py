@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from gpudiff.dtypes import to_numpy
 from gpudiff.errors import Error
-from gpudiff.formats.precision import PrecisionMeter
-from gpudiff.formats.text_spelling import GROUPED, normalize, trim, why_not_a_number
-from gpudiff.formats.text_table import MAX_CELL, Batch
+from gpudiff.formats.text.precision import PrecisionMeter
+from gpudiff.formats.text.spelling import GROUPED, normalize, trim, why_not_a_number
+from gpudiff.formats.text.table import MAX_CELL, Batch
 
 # Text in which float() and int() accept only what is meant: no underscores, no foreign digits.
 _PLAIN = re.compile(r"[-+.,\deE \t\nnaifNAIF]*", re.ASCII)
@@ -78,7 +78,7 @@ class Converter:
             spreadsheet = separator == ";" or (separator != "," and self._some_lack_a_point)
             if mark in self._proven or (mark == "." and not spreadsheet):
                 continue
-            if self._dtype.kind in "biu" or (mark == "," and separator != ";"):
+            if is_integer(self._name) or (mark == "," and separator != ";"):
                 raise Error(
                     f"{cell} may have a decimal mark or a thousands separator; "
                     "save the numbers with a decimal point if any, and no thousands separators"
@@ -100,7 +100,7 @@ class Converter:
                         break
 
     def _convert(self, batch: Batch, texts: list[str]) -> NDArray[Any]:
-        if self._dtype.kind in "biu":
+        if is_integer(self._name):
             return self._integers(batch, texts)
         if self._dtype.kind != "c":
             return self._floats(batch, texts, self._dtype)
