@@ -1,6 +1,6 @@
 """`--plot FILE.png`: both sides, their errors, and a histogram of those."""
 
-import os
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,26 +8,37 @@ import numpy as np
 from gpudiff.errors import Error
 from gpudiff.formats import atomic
 from gpudiff.formats.messages import about, printable, shorten
-from gpudiff.recordings.plot import check_writable
+from gpudiff.formats.png import MAX_MAGNITUDE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+# What the core has summed up for drawing, and its cells as arrays.
 Picture = dict[str, Any]
+Grids = dict[str, np.ndarray]
 
 _WRONG, _RIGHT = "#d62728", "#8c8c8c"
 _FLOAT32_BIAS = 127
 
 
-class Plot:
-    """Made before the comparison, so that a plot that cannot be written costs no waiting."""
+def check_writable(path: str, force: bool) -> None:
+    """Before the comparison, so that a plot that cannot be written costs no waiting."""
+    if not path.lower().endswith(".png"):
+        raise Error(f"--plot writes a PNG image, so {path} must end in .png.")
+    atomic.check_creatable(path, force=force)
+    if not importlib.util.find_spec("matplotlib"):
+        raise Error("--plot needs matplotlib: pip install 'gpudiff[plot]'")
 
+
+def save(figure: "Figure", path: str, force: bool) -> None:
+    with about(f"cannot write {path}"), atomic.create(path, force=force) as file:
+        figure.savefig(file, format="png")
+
+
+class Plot:
     def __init__(self, path: str, force: bool) -> None:
-        path = os.path.expanduser(path)
         check_writable(path, force)
-        if not os.path.isdir(os.path.dirname(path) or "."):
-            raise Error(f"the folder of {path} does not exist. Create it first.")
         self._path, self._force = path, force
 
     def write(self, picture: Picture | None, report: dict[str, Any]) -> list[str]:
@@ -35,8 +46,7 @@ class Plot:
         if picture is None:
             return [f"{self._path} was not written, as there is nothing to draw."]
         try:
-            with about(f"cannot write {self._path}"), atomic.create(self._path, force=self._force) as file:
-                draw(picture, report).savefig(file, format="png")
+            save(draw(picture, report), self._path, self._force)
         except Error as error:
             return [str(error)]
         return []
@@ -51,21 +61,23 @@ def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
         key: np.array(picture[key], dtype=float).reshape(picture["shape"])
         for key in ("actual", "expected", "errors", "mismatches")
     }
-    # Limits stay finite when matplotlib subtracts them.
     for key in ("actual", "expected"):
-        grids[key] = grids[key].clip(-1e300, 1e300)
-    if picture["shape"][0] == 1:
+        grids[key] = grids[key].clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    is_line = picture["shape"][0] == 1
+    if is_line:
         _draw_lines(actual, expected, error, grids, picture)
     else:
-        _draw_images(figure, actual, expected, error, grids, picture, len(report["shape"]))
-    cell = " x ".join(map(str, picture["cell"][1:] if picture["shape"][0] == 1 else picture["cell"]))
+        _draw_values(figure, actual, expected, grids)
+        _draw_errors(figure, error, grids["errors"], grids["mismatches"] > 0)
+        for axes in (actual, expected, error):
+            _label_image(axes, picture, len(report["shape"]))
+    cell = " x ".join(map(str, picture["cell"][1:] if is_line else picture["cell"]))
     is_reduced = picture["cell"] != [1, 1]
     for axes, side, label in zip((actual, expected), ("actual", "expected"), picture["labels"], strict=True):
         named = side if label == side else f"{side}: {shorten(printable(label), 40)}"
         axes.set_title(named + (f" (one of each {cell})" if is_reduced else ""), parse_math=False)
-    error.set_title(
-        "absolute error" + (f" (largest of each {cell})" if is_reduced else "") + "; red: mismatch"
-    )
+    reduction = f" (largest of each {cell})" if is_reduced else ""
+    error.set_title(f"absolute error{reduction}; red: mismatch")
     _draw_histogram(histogram, np.array(picture["histograms"], dtype=float))
     field = f"; showing .{printable(picture['field'])}" if picture["field"] else ""
     lines = [f"{report['mismatches']:,} of {report['count']:,} differ{field}"]
@@ -74,7 +86,7 @@ def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
     return figure
 
 
-def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Picture, picture: Picture) -> None:
+def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Grids, picture: Picture) -> None:
     index = np.array(picture["columns"])
     expected.sharey(actual)
     for axes, key in ((actual, "actual"), (expected, "expected"), (error, "errors")):
@@ -84,15 +96,7 @@ def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Picture,
     error.plot(index[wrong], grids["errors"][0][wrong], ".", color=_WRONG)
 
 
-def _draw_images(
-    figure: "Figure",
-    actual: "Axes",
-    expected: "Axes",
-    error: "Axes",
-    grids: Picture,
-    picture: Picture,
-    rank: int,
-) -> None:
+def _draw_values(figure: "Figure", actual: "Axes", expected: "Axes", grids: Grids) -> None:
     from matplotlib import colormaps, colors
 
     # One scale for both, from the side that can be trusted.
@@ -103,11 +107,13 @@ def _draw_images(
     shades = colormaps["viridis"].with_extremes(bad="magenta")
     for axes, key in ((actual, "actual"), (expected, "expected")):
         image = axes.imshow(grids[key], shades, scale, aspect="auto", interpolation="nearest")
-        figure.colorbar(
-            image, label="value" + ("" if np.isfinite(grids[key]).all() else " (magenta: NaN, Inf)")
-        )
+        legend = "" if np.isfinite(grids[key]).all() else " (magenta: NaN, Inf)"
+        figure.colorbar(image, label=f"value{legend}")
 
-    errors, wrong = grids["errors"], grids["mismatches"] > 0
+
+def _draw_errors(figure: "Figure", axes: "Axes", errors: np.ndarray, wrong: np.ndarray) -> None:
+    from matplotlib import colormaps, colors
+
     for chosen, name, palest, darkest, label in (
         (~wrong, "Greys", 0.1, 0.4, "within tolerance"),
         (wrong, "Reds", 0.4, 1.0, "mismatch"),
@@ -116,30 +122,27 @@ def _draw_images(
         if shown.count():
             ramp = colors.ListedColormap(colormaps[name](np.linspace(palest, darkest, 64)))
             limits = colors.LogNorm(min(shown.min(), shown.max() / 10), shown.max())
-            figure.colorbar(
-                error.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest"), label=label
-            )
-    # A NaN has no error to colour it by, and a lone cell is too small to see.
-    error.imshow(
-        np.ma.masked_where(~wrong | (errors > 0), errors),
-        colors.ListedColormap(["magenta"]),
-        aspect="auto",
-        interpolation="nearest",
-    )
+            image = axes.imshow(shown, ramp, limits, aspect="auto", interpolation="nearest")
+            figure.colorbar(image, label=label)
+    # A NaN has no error to colour it by.
+    nonfinite = np.ma.masked_where(~wrong | (errors > 0), errors)
+    axes.imshow(nonfinite, colors.ListedColormap(["magenta"]), aspect="auto", interpolation="nearest")
+    # A lone cell is too small to see.
     neighbours = sum(np.roll(wrong, step, axis) for step in (-1, 1) for axis in (0, 1))
     rows, columns = np.nonzero(wrong & (neighbours == 0))
     if len(rows) <= 200:
-        error.plot(columns, rows, "s", color=_WRONG, fillstyle="none")
+        axes.plot(columns, rows, "s", color=_WRONG, fillstyle="none")
 
+
+def _label_image(axes: "Axes", picture: Picture, rank: int) -> None:
     height, width = picture["shape"]
-    for axes in (actual, expected, error):
-        # The margin keeps the frame from covering the outermost cells.
-        axes.set_xlim(-0.5 - width / 100, width - 0.5 + width / 100)
-        axes.set_ylim(height - 0.5 + height / 100, -0.5 - height / 100)
-        for axis, labels in ((axes.xaxis, picture["columns"]), (axes.yaxis, picture["rows"])):
-            ticks = np.unique(np.linspace(0, len(labels) - 1, 6).astype(int))
-            axis.set_ticks(ticks, [str(labels[tick]) for tick in ticks])
-        axes.set(xlabel="column" if rank == 2 else "last axis", ylabel="row" if rank == 2 else "leading axes")
+    # The margin keeps the frame from covering the outermost cells.
+    axes.set_xlim(-0.5 - width / 100, width - 0.5 + width / 100)
+    axes.set_ylim(height - 0.5 + height / 100, -0.5 - height / 100)
+    for axis, labels in ((axes.xaxis, picture["columns"]), (axes.yaxis, picture["rows"])):
+        ticks = np.unique(np.linspace(0, len(labels) - 1, 6).astype(int))
+        axis.set_ticks(ticks, [str(labels[tick]) for tick in ticks])
+    axes.set(xlabel="column" if rank == 2 else "last axis", ylabel="row" if rank == 2 else "leading axes")
 
 
 def _draw_histogram(axes: "Axes", counts: np.ndarray) -> None:

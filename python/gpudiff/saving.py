@@ -1,6 +1,6 @@
 """`--save FILE.npz`: every mismatch, in bounded memory."""
 
-import os
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from gpudiff import _core, formats
 from gpudiff.errors import Error
+from gpudiff.formats import atomic
 
 
 class SavedMismatches(ExitStack):
@@ -20,8 +21,7 @@ class SavedMismatches(ExitStack):
         super().__init__()
         if not path.lower().endswith((".npz", ".safetensors")):
             raise Error(f"--save writes several arrays, so {path} must end in .npz or .safetensors.")
-        if os.path.lexists(path) and not force:
-            raise Error(f"{path} exists. Add --force to replace it.")
+        atomic.check_creatable(path, force=force)
         self._path, self._force = path, force
         self._spools: dict[str, IO[bytes]] = {}
         self._dtypes: list[tuple[int, str, str]] = []  # From which mismatch on they hold.
@@ -39,25 +39,25 @@ class SavedMismatches(ExitStack):
                     self._spools[name] = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
                 self._spools[name].write(data)
         except OSError as error:
-            raise Error(
-                f"cannot collect the mismatches: {error.strerror}. Free some space, or set TMPDIR."
-            ) from None
+            advice = "Free some space, or set TMPDIR."
+            raise Error(f"cannot collect the mismatches: {error.strerror}. {advice}") from None
 
     def write(self, report: dict[str, Any]) -> None:
         for spool in self._spools.values():
             spool.seek(0)
         groups = {f"{field}.": count for field, count in report.get("fields", {}).items() if count}
+        # With no mismatch to tell them, the empty arrays have the sides' dtypes.
+        own = [name if name != "struct" else "float64" for name in report["dtypes"].values()]
         items, done = [], 0
         for prefix, count in (groups or {"": self._count}).items():
-            own = [name if name != "struct" else "float64" for name in report["dtypes"].values()]
             actual, expected = next((row[1:] for row in reversed(self._dtypes) if row[0] <= done), own)
-            for name, dtype, width in (
-                ("index", "int64", (len(report["shape"]),)),
-                ("actual", actual, ()),
-                ("expected", expected, ()),
+            for name, dtype, shape in (
+                ("index", "int64", (count, len(report["shape"]))),
+                ("actual", actual, (count,)),
+                ("expected", expected, (count,)),
             ):
-                size = count * _core.dtype_size(dtype) * (width[0] if width else 1)
-                items.append(formats.Item(prefix + name, dtype, (count, *width), self._read(name, size)))
+                size = math.prod(shape) * _core.dtype_size(dtype)
+                items.append(formats.Item(prefix + name, dtype, shape, self._read(name, size)))
             done += count
         formats.write(self._path, items, force=self._force)
 

@@ -42,6 +42,20 @@ def test_truth_says_which_side_is_closer_and_by_how_much(compare):
     assert compare(near, far, truth=truth, slice="1:").truth["closer"] == "actual"
 
 
+def test_a_truth_in_text_keeps_its_digits(tmp_path):
+    truth = np.random.default_rng(0).normal(size=100)
+    np.savetxt(tmp_path / "truth.csv", truth)
+    near = truth.astype(np.float32)
+    reports = [gpudiff.compare(near, near, truth=given) for given in (truth, tmp_path / "truth.csv")]
+    assert reports[0].truth == reports[1].truth and reports[1].truth["actual"]["largest"] > 0
+
+
+def test_a_truth_lends_the_sides_no_dtype(tmp_path):
+    np.ones(8, np.float32).tofile(tmp_path / "ones.bin")
+    with pytest.raises(gpudiff.Error, match="raw bytes have no dtype"):
+        gpudiff.compare(f"file:{tmp_path}/ones.bin", 1, truth=np.ones(4))
+
+
 def test_a_truth_of_another_size_is_an_error(sides):
     with pytest.raises(gpudiff.Error, match=r"sizes differ.*truth"):
         gpudiff.compare(*sides, truth=np.zeros(7))
@@ -116,6 +130,14 @@ def test_a_plot_replaces_no_file_unasked(sides, tmp_path):
         with pytest.raises(gpudiff.Error, match=advice):
             gpudiff.compare(*sides, plot=tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_a_file_for_the_mismatches_is_checked_first(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "kept.npz").write_text("kept")
+    for name, advice in (("~/kept.npz", "Add --force"), ("~/no/wrong.npz", "Create it")):
+        with pytest.raises(gpudiff.Error, match=advice):
+            gpudiff.compare(np.zeros(2), np.zeros(3), save=name)
 
 
 def test_the_report_outlives_a_plot_that_cannot_be_written(sides, tmp_path):

@@ -186,6 +186,7 @@ def test_plot(shell):
     assert shell("compare", "bad", "good", "--plot", "growth.png").returncode == 1
     assert image.imread("growth.png").std() > 0
     assert "--force" in shell("compare", "bad", "good", "--plot", "growth.png").stderr
+    assert "Create it" in shell("compare", "bad", "absent", "--plot", "no/growth.png").stderr
 
 
 @pytest.mark.parametrize(
@@ -202,6 +203,22 @@ def test_compare_reports_other_hits(shell, hits, message):
     write_recording("other", [(watch, hit, np.zeros(size)) for watch, hit, size in hits])
     done = shell("compare", "other", "good")
     assert done.returncode == 1 and message in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "status"),
+    [
+        (np.zeros(6), [], 0),
+        (np.zeros((3, 2)), [], 1),
+        (np.zeros((2, 6), np.float32), ["--dtype", "float64"], 0),
+        (np.zeros(7), ["--shape", "2,3"], 1),
+        (np.zeros(6), ["--shape", "7"], 2),
+    ],
+)
+def test_compare_pairs_shapes_as_every_comparison_does(shell, other, options, status):
+    write_recording("good", [("u", 1, np.zeros((2, 3)))])
+    write_recording("other", [("u", 1, other)])
+    assert shell("compare", "other", "good", *options).returncode == status
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,13 @@
 """`gpudiff compare DIR1 DIR2 --plot FILE.png`: how the error grows over the hits."""
 
-import importlib.util
 import math
-import os
 
-from gpudiff.errors import Error
-from gpudiff.formats import atomic
-from gpudiff.formats.messages import about
+from gpudiff.plotting import check_writable, save
 from gpudiff.recordings.divergence import Comparison
 
+__all__ = ["check_writable", "write"]
+
 _MOST_IN_LEGEND = 10
-
-
-def check_writable(path: str, force: bool) -> None:
-    """Before the comparison, which may be long."""
-    if not path.lower().endswith(".png"):
-        raise Error(f"--plot writes a PNG image, so {path} must end in .png.")
-    if os.path.lexists(path) and not force:
-        raise Error(f"{path} exists. Add --force to replace it.")
-    if not importlib.util.find_spec("matplotlib"):
-        raise Error("--plot needs matplotlib: pip install 'gpudiff[plot]'")
 
 
 def write(comparison: Comparison, path: str, force: bool) -> None:
@@ -33,11 +21,8 @@ def write(comparison: Comparison, path: str, force: bool) -> None:
         # A dollar sign would start a formula, and a leading underscore would hide the label.
         style = {"marker": ".", "label": " " + series.title.replace("$", r"\$")}
         errors.plot(hits, [float(row["absolute"] or math.nan) for row in series.rows], **style)
-        counts.plot(
-            hits,
-            [math.nan if row["mismatches"] is None else row["mismatches"] for row in series.rows],
-            **style,
-        )
+        wrong = [math.nan if row["mismatches"] is None else row["mismatches"] for row in series.rows]
+        counts.plot(hits, wrong, **style)
     if any(row["absolute"] for series in comparison.series for row in series.rows):
         errors.set_yscale("log")
     errors.set_ylabel("largest absolute error of a mismatch")
@@ -50,5 +35,4 @@ def write(comparison: Comparison, path: str, force: bool) -> None:
             axes.axvline(first.hit, color="grey", linestyle=":")
     if 0 < len(comparison.series) <= _MOST_IN_LEGEND:
         counts.legend()
-    with about(f"cannot write {path}"), atomic.create(path, force=force) as file:
-        figure.savefig(file, format="png")
+    save(figure, path, force)
