@@ -34,9 +34,8 @@ def describe(value: Any) -> Described:
         return _from_numpy(value)
     if torch and isinstance(value, torch.Tensor):
         return _from_torch(value, torch)
-    has_interface = hasattr(type(value), "__cuda_array_interface__") or "__cuda_array_interface__" in getattr(
-        value, "__dict__", ()
-    )
+    name = "__cuda_array_interface__"
+    has_interface = hasattr(type(value), name) or name in getattr(value, "__dict__", ())
     if hasattr(value, "__dlpack__"):
         try:
             return _from_dlpack(value)
@@ -57,7 +56,7 @@ def extents_of(shape: int | Sequence[int]) -> list[int]:
 
 def check_shareable(value: Any) -> None:
     """describe() has to copy these, and a copy would go stale."""
-    is_swapped = not getattr(getattr(value, "dtype", None), "isnative", True)
+    is_swapped = _is_swapped(getattr(value, "dtype", None))
     if is_swapped or any(getattr(value, flag, bool)() for flag in ("is_conj", "is_neg")):
         raise Error("a byte-swapped, conjugated or negated view cannot be shared live. Publish a plain copy.")
 
@@ -95,10 +94,15 @@ def _from_numpy(value: object) -> Described:
         array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)
     except (TypeError, ValueError) as error:
         raise Error(f"a {type(value).__name__} is not an array: {error}") from error
-    if not array.dtype.isnative:
+    if _is_swapped(array.dtype):
         array = array.astype(array.dtype.newbyteorder("="))
     place = {"address": array.__array_interface__["data"][0], "shape": array.shape, "strides": array.strides}
     return Described(place | _element(array.dtype), False, array)
+
+
+def _is_swapped(dtype: Any) -> bool:
+    # dtype.isnative overlooks the fields of a record that are arrays.
+    return hasattr(dtype, "newbyteorder") and bool(dtype != dtype.newbyteorder("="))
 
 
 def _element(dtype: Any) -> Description:
@@ -154,7 +158,7 @@ def _from_cuda_interface(value: Any) -> Described:
 
     interface = value.__cuda_array_interface__
     dtype = np.dtype(getattr(value, "dtype", interface["typestr"]))
-    if interface.get("mask") is not None or not dtype.isnative:
+    if interface.get("mask") is not None or _is_swapped(dtype):
         raise Error("a masked or byte-swapped device array cannot be read. Pass a plain one.")
     # Its stream needs no care of its own: a reader waits for the whole context.
     place = {

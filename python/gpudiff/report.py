@@ -22,6 +22,7 @@ class Report:
     dtypes: dict[str, str]
     rule: dict[str, Any] | None
     processor: str
+    fields: dict[str, int] | None = None
     truth: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
 

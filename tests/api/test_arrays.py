@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import gpudiff
+from gpudiff import arrays
 from gpudiff.dtypes import to_numpy
 from gpudiff.reference import frameworks
 from support import tools
@@ -52,6 +53,27 @@ def test_records_are_compared_field_by_field():
     actual = expected.copy()
     actual["at"][3, 1] = 1
     assert gpudiff.compare(actual, expected).fields == {"id": 0, "at[0]": 0, "at[1]": 1}
+
+
+def test_an_array_in_a_record_may_be_big_endian():
+    expected = np.array([([1.5, 2],), ([3, 4],)], [("at", "<f4", 2)])
+    actual = expected.astype([("at", ">f4", 2)])
+    assert gpudiff.compare(actual, expected).match
+    with pytest.raises(gpudiff.Error, match="byte-swapped"):
+        arrays.check_shareable(actual)
+
+
+@pytest.mark.parametrize("text", ["1,2", " 1 , 2 ", "[1, 2]", "1 : 2, -18:3", "..., 2:3"])
+def test_a_slice_may_have_spaces_and_brackets_around_it(text):
+    actual = np.zeros((20, 20))
+    actual[1, 2] = 1
+    assert gpudiff.compare(actual, 0, slice=text).worst["index"] == [1, 2]
+
+
+@pytest.mark.parametrize("text", ["[1][2]", "1 2", "0:1 2:", "[0:1][2:3]", "[]", "1,"])
+def test_a_slice_without_its_comma_selects_no_other_part(text):
+    with pytest.raises(gpudiff.Error, match="as in NumPy"):
+        gpudiff.compare(np.zeros((20, 20)), 0, slice=text)
 
 
 @pytest.mark.parametrize(
