@@ -9,7 +9,7 @@ from ..errors import Error
 from . import members, names, own_class
 from .dtypes import NoDtype
 from .elements import Element, element_of
-from .views import View, corrupt, in_place, locate, optimised_out
+from .views import View, corrupt, explained, in_place, locate
 
 # More than any machine holds, and less than an address mistaken for a size.
 _MAX_BYTES = 1 << 45
@@ -38,7 +38,7 @@ def describe(value: gdb.Value, label: str, *, has_extent: bool, reinterpret: boo
     except gdb.MemoryError as error:
         raise Error(f"{label}: {corrupt(str(error))}") from None
     except gdb.error as error:
-        raise Error(f"{label}: {optimised_out() if 'optimized out' in str(error) else error}") from None
+        raise Error(f"{label}: {explained(error)}") from None
     return Buffer(
         found.address,
         element.dtype,

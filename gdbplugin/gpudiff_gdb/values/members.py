@@ -141,6 +141,5 @@ def length(array: gdb.Type) -> int:
 def enumerator(value: gdb.Value) -> str | None:
     """The name of an enum's value."""
     number = int(value)
-    return next(
-        (field.name for field in value.type.strip_typedefs().fields() if field.enumval == number), None
-    )
+    fields = value.type.strip_typedefs().fields()
+    return next((field.name for field in fields if field.enumval == number), None)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import gdb
 
-from ..errors import Error
 from . import members
-from .views import optimised_out
+from .views import explained
 
 
 def scalar(value: gdb.Value) -> bool | int | float | None:
@@ -20,4 +19,4 @@ def scalar(value: gdb.Value) -> bool | int | float | None:
             return int(value)
         return float(value) if code == gdb.TYPE_CODE_FLT else None
     except gdb.error as error:
-        raise (optimised_out() if "optimized out" in str(error) else Error(str(error))) from None
+        raise explained(error) from None

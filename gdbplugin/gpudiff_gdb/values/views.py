@@ -145,6 +145,11 @@ def in_place(value: gdb.Value) -> View:
     )
 
 
+def explained(error: gdb.error) -> Error:
+    """What it means to the user that gdb could not read a value."""
+    return optimised_out() if "optimized out" in str(error) else Error(str(error))
+
+
 def optimised_out() -> Error:
     return Error(
         "it is optimised out here, in whole or in part. "

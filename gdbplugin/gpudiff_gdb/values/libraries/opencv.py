@@ -16,16 +16,21 @@ _MAGIC = 0x42FF
 _MAX_DIMS = 32
 
 
+def _pixel(flags: int) -> tuple[str, int]:
+    """The dtype, and the number of channels."""
+    return _DEPTHS[flags & 7], (flags >> 3 & 511) + 1
+
+
 def _image(value: gdb.Value, shape: list[int], steps: list[int]) -> View:
-    flags = int(member(value, "flags"))
-    dtype, channels = _DEPTHS[flags & 7], (flags >> 3 & 511) + 1
+    dtype, channels = _pixel(int(member(value, "flags")))
     if channels > 1:
         shape, steps = [*shape, channels], [*steps, ITEM_SIZES[dtype]]
     return view(member(value, "data"), shape, byte_strides=steps, dtype=dtype)
 
 
 def _pixel_size(flags: int) -> int:
-    return ITEM_SIZES[_DEPTHS[flags & 7]] * ((flags >> 3 & 511) + 1)
+    dtype, channels = _pixel(flags)
+    return ITEM_SIZES[dtype] * channels
 
 
 @container("cv::Mat")
@@ -60,5 +65,5 @@ def kernel_argument(value: gdb.Value) -> View:
 
 @container("cv::UMat")
 def umat(value: gdb.Value) -> View:
-    member(value, "usageFlags")
+    member(value, "usageFlags")  # Fails for another library's UMat, which is then not refused.
     raise Error("a cv::UMat may lie in OpenCL memory. Compare the cv::Mat that getMat() returns")

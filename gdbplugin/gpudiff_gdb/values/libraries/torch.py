@@ -120,15 +120,13 @@ def tensor(value: gdb.Value) -> View:
 
     shape, strides = _layout(impl)
     data = member(_pointee(storage), "data_ptr_.ptr_.data_")
-    return view(
-        data, shape, strides=strides, offset=member(impl, "storage_offset_"), dtype=_DTYPES[scalar_type]
-    )
+    offset = member(impl, "storage_offset_")
+    return view(data, shape, strides=strides, offset=offset, dtype=_DTYPES[scalar_type])
 
 
 @container("at::GenericPackedTensorAccessor", "torch::headeronly::detail::GenericPackedTensorAccessor")
 def packed_accessor(value: gdb.Value) -> View:
     sizes, strides = member(value, "sizes_"), member(value, "strides_")
     rank = members.length(sizes.type)
-    return view(
-        member(value, "data_"), members.integers(sizes, rank), strides=members.integers(strides, rank)
-    )
+    data = member(value, "data_")
+    return view(data, members.integers(sizes, rank), strides=members.integers(strides, rank))
