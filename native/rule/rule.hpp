@@ -77,11 +77,12 @@ GPUDIFF_SHARED double distance(const Number& a, const Number& b) {
 
 // The largest error that the tolerances allow for a finite number.
 GPUDIFF_SHARED double allowance(const Number& expected, const Rule& rule) {
+  const double size = modulus(expected.re, expected.im);
   // The modulus of two huge parts overflows. That would allow any error, or none at all where rtol is 0.
-  if (expected.kind == Kind::complex && larger(fabs(expected.re), fabs(expected.im)) > 0x1p1022) {
+  if (expected.kind == Kind::complex && size == HUGE_VAL) {
     return rule.atol + rule.rtol * modulus(expected.re / 2, expected.im / 2) * 2;
   }
-  return rule.atol + rule.rtol * modulus(expected.re, expected.im);
+  return rule.atol + rule.rtol * size;
 }
 
 enum class Verdict : uint8_t { match, both_nan, mismatch };
