@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace gpudiff {
@@ -26,7 +25,7 @@ std::string printable(const std::string& text);
 
 // Empty unless all of `text` is one number that T can hold.
 template <class T>
-std::optional<T> parse_number(std::string_view text) {
+std::optional<T> parse_number(const std::string& text) {
   T value{};
   const char* const end = text.data() + text.size();
   const std::from_chars_result result = std::from_chars(text.data(), end, value);

@@ -1,5 +1,8 @@
 """--truth, --map and --plot."""
 
+import locale
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -54,6 +57,22 @@ def test_a_truth_lends_the_sides_no_dtype(tmp_path):
     np.ones(8, np.float32).tofile(tmp_path / "ones.bin")
     with pytest.raises(gpudiff.Error, match="raw bytes have no dtype"):
         gpudiff.compare(f"file:{tmp_path}/ones.bin", 1, truth=np.ones(4))
+
+
+def test_figures_are_the_same_in_a_locale_with_decimal_commas(tmp_path, monkeypatch):
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "commas"], capture_output=True)
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    try:
+        locale.setlocale(locale.LC_NUMERIC, "commas")
+    except locale.Error:
+        pytest.skip("needs the sources of the locales")
+    try:
+        truth = np.random.default_rng(0).normal(size=100).astype(np.float32)
+        report = gpudiff.compare(truth + 0.37, truth, truth=truth)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
+    assert (report.truth["actual"]["mean"], report.findings[0]["offset"]) == (0.37, 0.37)
 
 
 def test_a_truth_of_another_size_is_an_error(sides):
