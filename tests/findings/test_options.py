@@ -1,5 +1,8 @@
 """--truth, --map and --plot."""
 
+import locale
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -40,6 +43,36 @@ def test_truth_says_which_side_is_closer_and_by_how_much(compare):
     near[0, 0] = np.nan
     assert compare(near, far, truth=truth).truth["closer"] == "expected"
     assert compare(near, far, truth=truth, slice="1:").truth["closer"] == "actual"
+
+
+def test_a_truth_in_text_keeps_its_digits(tmp_path):
+    truth = np.random.default_rng(0).normal(size=100)
+    np.savetxt(tmp_path / "truth.csv", truth)
+    near = truth.astype(np.float32)
+    reports = [gpudiff.compare(near, near, truth=given) for given in (truth, tmp_path / "truth.csv")]
+    assert reports[0].truth == reports[1].truth and reports[1].truth["actual"]["largest"] > 0
+
+
+def test_a_truth_lends_the_sides_no_dtype(tmp_path):
+    np.ones(8, np.float32).tofile(tmp_path / "ones.bin")
+    with pytest.raises(gpudiff.Error, match="raw bytes have no dtype"):
+        gpudiff.compare(f"file:{tmp_path}/ones.bin", 1, truth=np.ones(4))
+
+
+def test_figures_are_the_same_in_a_locale_with_decimal_commas(tmp_path, monkeypatch):
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "commas"], capture_output=True)
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    try:
+        locale.setlocale(locale.LC_NUMERIC, "commas")
+    except locale.Error:
+        pytest.skip("needs the sources of the locales")
+    try:
+        truth = np.random.default_rng(0).normal(size=100).astype(np.float32)
+        report = gpudiff.compare(truth + 0.37, truth, truth=truth)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
+    assert (report.truth["actual"]["mean"], report.findings[0]["offset"]) == (0.37, 0.37)
 
 
 def test_a_truth_of_another_size_is_an_error(sides):
@@ -116,6 +149,14 @@ def test_a_plot_replaces_no_file_unasked(sides, tmp_path):
         with pytest.raises(gpudiff.Error, match=advice):
             gpudiff.compare(*sides, plot=tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_a_file_for_the_mismatches_is_checked_first(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "kept.npz").write_text("kept")
+    for name, advice in (("~/kept.npz", "Add --force"), ("~/no/wrong.npz", "Create it")):
+        with pytest.raises(gpudiff.Error, match=advice):
+            gpudiff.compare(np.zeros(2), np.zeros(3), save=name)
 
 
 def test_the_report_outlives_a_plot_that_cannot_be_written(sides, tmp_path):
