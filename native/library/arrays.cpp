@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cuda/pointer.hpp"
 #include "operand/description.hpp"
+#include "operand/resolve.hpp"
 
 namespace gpudiff {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "operand/resolve.hpp"
 
 namespace gpudiff {
 namespace {
@@ -81,12 +80,6 @@ Operand read_operand(const Json& description) {
   }
   if (const auto text = optional_at<std::string>(description, "number")) operand.number = read_number(*text);
   return operand;
-}
-
-Span own_span(const Operand& operand) {
-  std::vector<std::string> unused;
-  const Side side = resolve({operand}, std::nullopt, unused)[0];
-  return side.storage(select(side.layout.shape)).span();
 }
 
 }  // namespace gpudiff

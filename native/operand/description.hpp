@@ -12,7 +12,4 @@ std::optional<std::vector<int64_t>> integers_at(const Json& description, const s
 // Everything but Operand::open.
 Operand read_operand(const Json& description);
 
-// The bytes of an operand that knows its own dtype and shape.
-Span own_span(const Operand& operand);
-
 }  // namespace gpudiff

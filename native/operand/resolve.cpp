@@ -125,4 +125,10 @@ std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optio
   return sides;
 }
 
+Span own_span(const Operand& operand) {
+  std::vector<std::string> unused;
+  const Side side = resolve({operand}, std::nullopt, unused)[0];
+  return side.storage(select(side.layout.shape)).span();
+}
+
 }  // namespace gpudiff

@@ -14,4 +14,7 @@ namespace gpudiff {
 std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
                           std::vector<std::string>& warnings);
 
+// The bytes of an operand that knows its own dtype and shape.
+Span own_span(const Operand& operand);
+
 }  // namespace gpudiff

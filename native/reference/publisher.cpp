@@ -1,6 +1,7 @@
 #include "reference/publisher.hpp"
 
 #include "base/text.hpp"
+#include "operand/resolve.hpp"
 #include "operand/sources.hpp"
 
 namespace gpudiff {

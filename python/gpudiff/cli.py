@@ -33,12 +33,13 @@ def _compare(words: list[str]) -> int:
 
 
 def _compare_recordings(words: list[str], options: dict[str, Any]) -> int:
+    from gpudiff.plotting import check_writable
     from gpudiff.recordings import divergence, plot, summary
 
     folders = [recording_folder(word) or word for word in words]
     picture, force = options.get("plot"), options.get("force", False)
     if picture:
-        plot.check_writable(picture, force)
+        check_writable(picture, force)
     with syntax_errors():
         found = _core.with_progress(lambda _: None, lambda: divergence.Comparison(folders, words, options))
     if picture:

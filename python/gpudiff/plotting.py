@@ -1,6 +1,5 @@
 """`--plot FILE.png`: both sides, their errors, and a histogram of those."""
 
-import importlib.util
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from gpudiff.errors import Error
 from gpudiff.formats import atomic
 from gpudiff.formats.messages import about, printable, shorten
-from gpudiff.formats.png import MAX_MAGNITUDE
+from gpudiff.formats.png import MAX_MAGNITUDE, require_matplotlib
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,8 +26,7 @@ def check_writable(path: str, force: bool) -> None:
     if not path.lower().endswith(".png"):
         raise Error(f"--plot writes a PNG image, so {path} must end in .png.")
     atomic.check_creatable(path, force=force)
-    if not importlib.util.find_spec("matplotlib"):
-        raise Error("--plot needs matplotlib: pip install 'gpudiff[plot]'")
+    require_matplotlib()
 
 
 def save(figure: "Figure", path: str, force: bool) -> None:

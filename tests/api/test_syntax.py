@@ -37,6 +37,7 @@ def test_splitting(line, words):
         ('"/a b.npz":k', {"path": "/a b.npz", "key": "k"}),
         ("/a.npy@(ab,cd)", {"path": "/a.npy", "extent": [2, 2]}),
         ("file:/a.npz:k", {"path": "/a.npz", "key": "k", "by_magic": True}),
+        ("/ckpt.pth:model.w", {"path": "/ckpt.pth", "key": "model.w"}),
         ("snap:x.npy", {"kind": "snapshot"}),
         ("010", {"kind": "expression"}),
         ("-0x10", {"number": "-16"}),

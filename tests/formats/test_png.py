@@ -40,6 +40,6 @@ def test_shapes_without_a_picture(tmp_path, shape, message):
 
 
 def test_without_matplotlib(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(Error, match=r"gpudiff\[plot\]"):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(Error, match=r"--python .* install matplotlib"):
         save(tmp_path / "a.png", a=np.ones(3))

@@ -14,7 +14,7 @@ Operand = Dict[str, Any]
 Evaluator = Callable[[str], int]
 
 MAX_NESTING = 16
-FILE = re.compile(r"(.+?\.(?:npy|npz|safetensors|pt|csv|tsv|txt))(?::(?!:)(.*))?$", re.I | re.S)
+FILE = re.compile(r"(.+?\.(?:npy|npz|safetensors|pth?|csv|tsv|txt))(?::(?!:)(.*))?$", re.I | re.S)
 NAME = re.compile(r"[^\W\d]\w*$")
 _PREFIX = re.compile(r"(ref|snap|file|run):(?!:)(.*)$", re.S)
 # As in NumPy: x[0:4]. A colon after a question mark, in quotes or in `::` is C++.

@@ -1,6 +1,9 @@
 """A picture of an array: a curve, a heat map or a colour image."""
 
+import importlib.util
 import math
+import shlex
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -23,13 +26,21 @@ MAX_MAGNITUDE = 1e300
 _NONFINITE_COLOUR = "red"
 
 
+def require_matplotlib() -> None:
+    if not importlib.util.find_spec("matplotlib"):
+        # The environments of pipx and uv have no pip of their own.
+        python = shlex.quote(sys.executable)
+        raise Error(
+            f"a picture needs matplotlib. Install it with `pip --python {python} install matplotlib`, "
+            f"or `uv pip install --python {python} matplotlib`."
+        )
+
+
 def write(file: BinaryIO, items: Sequence[Item]) -> None:
     (item,) = items
     shape = _picture_shape(item.shape)
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise Error("a .png needs matplotlib; install it with: pip install 'gpudiff[plot]'") from error
+    require_matplotlib()
+    from matplotlib.figure import Figure
 
     limit = _MAX_POINTS if len(shape) == 1 else _MAX_SIDE
     steps = [math.ceil(extent / limit) for extent in shape]

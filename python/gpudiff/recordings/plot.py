@@ -2,10 +2,8 @@
 
 import math
 
-from gpudiff.plotting import check_writable, save
+from gpudiff.plotting import save
 from gpudiff.recordings.divergence import Comparison
-
-__all__ = ["check_writable", "write"]
 
 _MOST_IN_LEGEND = 10
 
