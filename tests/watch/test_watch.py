@@ -278,3 +278,19 @@ def test_hits_leave_nothing_behind(gdb, steps):
     commands = ["break checkpoint if step == 50 || step == 450", "run 450 0", held, "continue", held, "kill"]
     early, late = (list(map(int, text.split())) for text in debug(gdb, steps, watches + commands).all(held))
     assert late[0] - early[0] < 100 and late[1] <= early[1]
+
+
+def test_calls_into_the_program_do_not_grow_the_debugger(gdb, double):
+    Path("heap.py").write_text("""
+import ctypes, gc
+class Heap(ctypes.Structure):
+    _fields_ = [("before", ctypes.c_size_t * 7), ("in_use", ctypes.c_size_t), ("after", ctypes.c_size_t * 2)]
+mallinfo2 = ctypes.CDLL(None).mallinfo2
+mallinfo2.restype = Heap
+""")
+    held = "python gc.collect(); print(mallinfo2().in_use)"
+    stops = ["gpu-watch checkpoint d_plain@1024 d_plain", "break checkpoint if step % 300 == 0"]
+    commands = ["source heap.py", *stops, "run many", *[held, "continue"] * 3]
+    out = debug(gdb, tools.double_program(PROGRAMS / "device_steps.cpp"), commands, env=double)
+    _, early, late = map(int, out.all(held))
+    assert "900 hits, 900 matches" in out.text and late - early < 50_000

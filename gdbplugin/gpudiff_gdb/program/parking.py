@@ -95,9 +95,9 @@ class Parked(Undo):
             cuda_gdb.let_gpu_run(undo, gpu_runs)
             if not re.search(r'(currently |")c(\+\+)?"', run("show language")):
                 undo.set("language", "c")
-            listed = ", ".join(_in_c(argument) for argument in arguments)
             try:
-                return int(gdb.parse_and_eval(f"((unsigned long (*)()) {function:#x})({listed})"))
+                callee = gdb.Value(function).cast(_function_pointer()).dereference()
+                return int(callee(*(gdb.parse_and_eval(_in_c(argument)) for argument in arguments)))
             except gdb.error as error:
                 self._recover(str(error))
                 raise NoAnswer(f"the debugger could not call into the program: {error}") from None
@@ -129,6 +129,12 @@ class Parked(Undo):
         # Every other signal is masked, and the function that we call does not fault.
         if is_ctrl_c or "signaled while" in fault:
             raise KeyboardInterrupt
+
+
+# gdb makes this type anew whenever it parses it, and never frees it.
+@functools.lru_cache(maxsize=None)
+def _function_pointer() -> gdb.Type:
+    return gdb.parse_and_eval("(unsigned long (*)()) 0").type
 
 
 def _in_c(argument: int | str) -> str:

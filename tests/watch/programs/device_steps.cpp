@@ -1,4 +1,4 @@
-// device_steps FAULT_STEP|threads: each step's values reach the double's device memory only when someone
+// device_steps FAULT_STEP|threads|many: each step's values reach the double's device memory only when someone
 // waits.
 #include <atomic>
 #include <string>
@@ -38,6 +38,10 @@ int main(int, char** argv) {
   d_plain = upload(allocate());
   d_pool = upload(allocate(kCount, true));
   if (std::string(argv[1]) == "threads") return in_threads();
+  if (std::string(argv[1]) == "many") {
+    for (int step = 1; step <= 900; ++step) checkpoint(step);
+    return finish();
+  }
   std::thread bystander([] {
     while (!done) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   });
