@@ -54,7 +54,8 @@ long raw_syscall(long number, long first, long second, long third) {
 int wait_for_answer(uint64_t request, int milliseconds) {
   // If the answer is already made, this call is only to let ZeroMQ finish sending it.
   const bool flushing = last_answered == request;
-  timespec left{0, flushing ? 200'000L : milliseconds * 1'000'000L};
+  timespec left =
+      flushing ? timespec{0, 200'000} : timespec{milliseconds / 1000, milliseconds % 1000 * 1'000'000L};
   pollfd event{flushing ? -1 : answered_event, POLLIN, 0};
   while (raw_syscall(SYS_ppoll, reinterpret_cast<long>(&event), 1, reinterpret_cast<long>(&left)) > 0) {
     uint64_t count = 0;

@@ -35,7 +35,7 @@ def staged(good):
 
 @pytest.mark.parametrize("case", ["many", "blocked", "sleeping", "timers", "pending", "errno"])
 def test_the_program_stands_still_and_then_runs_on(bystander, staged, case):
-    watched = ["print progress", "info registers", "thread apply all -q bt 1"]
+    watched = ["print progress", "info all-registers", "thread apply all -q bt 1"]
     session = bystander(
         case, ["break stop_here", "run", *watched[:2], staged, staged, *watched[:2], "continue"]
     )

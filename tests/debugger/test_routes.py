@@ -75,6 +75,20 @@ def test_a_gpu_that_the_engine_cannot_see(at_stop, good):
     assert "not visible" in str(session.json(commands[0])["notes"])
 
 
+def test_the_relay_runs_during_a_call(at_stop, tmp_path):
+    """Otherwise every staged piece would wait for a call to time out."""
+    (tmp_path / "call.py").write_text("""
+import threading
+from gpudiff_gdb import scopes
+from gpudiff_gdb.program import helper, parking, process
+stopped = process.Process()
+with parking.Parked(stopped.stop.thread, stopped.table.park_function) as parked:
+    scopes.start_quietly(threading.Timer(0.3, helper.nudge, [helper.connect(stopped), 777]))
+    print("answered:", parked.call(stopped.table.wait_function, 777, 20_000, gpu_runs=False) & 1)
+""")
+    assert "answered: 1" in at_stop([f"source {tmp_path}/call.py"]).text
+
+
 def test_staging_is_bounded(at_stop, tmp_path):
     command = "gpu-compare d_large d_large@(80 << 20) --json"
     session = at_stop(

@@ -7,6 +7,7 @@ call, with signals masked, and put back afterwards.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -95,9 +96,14 @@ class Parked(Undo):
             cuda_gdb.let_gpu_run(undo, gpu_runs)
             if not re.search(r'(currently |")c(\+\+)?"', run("show language")):
                 undo.set("language", "c")
+            undo.add(lambda: gdb.set_convenience_variable("_gpudiff", None))
+            gdb.set_convenience_variable("_gpudiff", gdb.Value(function).cast(_function_pointer()))
+            if not cuda_gdb.is_present():  # There a call may end with the focus on the GPU.
+                undo.add(lambda: gdb.events.inferior_call.disconnect(_fetch_vector_registers))
+                gdb.events.inferior_call.connect(_fetch_vector_registers)
             try:
-                callee = gdb.Value(function).cast(_function_pointer()).dereference()
-                return int(callee(*(gdb.parse_and_eval(_in_c(argument)) for argument in arguments)))
+                # Unlike calling the gdb.Value, this lets the relay's thread run meanwhile.
+                return int(gdb.parse_and_eval(f"$_gpudiff({', '.join(map(_in_c, arguments))})"))
             except gdb.error as error:
                 self._recover(str(error))
                 raise NoAnswer(f"the debugger could not call into the program: {error}") from None
@@ -129,6 +135,16 @@ class Parked(Undo):
         # Every other signal is masked, and the function that we call does not fault.
         if is_ctrl_c or "signaled while" in fault:
             raise KeyboardInterrupt
+
+
+def _fetch_vector_registers(event: object) -> None:
+    """After a call gdb writes back each register that it does not know to be unchanged, by two system calls.
+
+    Reading one of these fetches them all.
+    """
+    if isinstance(event, gdb.InferiorCallPostEvent):
+        with contextlib.suppress(gdb.error, ValueError):
+            gdb.newest_frame().read_register("mxcsr")
 
 
 # gdb makes this type anew whenever it parses it, and never frees it.
