@@ -67,7 +67,7 @@ def test_inside_malloc(bystander, good, env):
     assert ("does not answer" in str(session.json(command)["warnings"])) == bool(env)
 
 
-@pytest.mark.parametrize("caught", ["syscall write", "fork"])
+@pytest.mark.parametrize("caught", ["syscall 1", "fork"])  # Some builds of gdb lack the name: write.
 def test_at_a_catchpoint_the_system_call_survives(bystander, good, caught):
     command = f"gpu-compare d_plain {good} --json"
     session = bystander(
