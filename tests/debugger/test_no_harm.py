@@ -45,7 +45,9 @@ def test_the_program_stands_still_and_then_runs_on(bystander, staged, case):
         assert len({re.sub(r"^\$\d+", "", output) for output in session.all(command)}) == 1
 
 
-def test_no_simultaneous_hit_is_lost_or_repeated(bystander, staged, tmp_path):
+def test_no_simultaneous_hit_is_lost_or_repeated(bystander, double_debugger, staged, tmp_path):
+    if "(GDB) 18." in tools.run(double_debugger, "--version"):
+        pytest.skip("this gdb drops the `continue` of simultaneous hits without the plugin too")
     (tmp_path / "script").write_text(f"break stop_here\ncommands\nsilent\n{staged}\ncontinue\nend\nrun\n")
     session = bystander("simultaneous", [f"source {tmp_path}/script"])
     reports = [json.loads(line) for line in session.text.splitlines() if line.startswith("{")]

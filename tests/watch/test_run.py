@@ -92,8 +92,8 @@ def test_sigtrap_is_an_error_and_a_step_is_not(checked, any_debugger):
 @pytest.mark.parametrize(
     ("code", "status", "message"),
     [
-        ("typo()", 2, "more.py:1: NameError"),
-        ("if", 2, "SyntaxError"),
+        ("typo()", 2, "name 'typo' is not defined"),
+        ("if", 2, "invalid syntax"),
         (CALLBACK.format("gdb.exceute('gpu-compare values@n 0')"), 2, "more.py:3: AttributeError"),
         (CALLBACK.format("gdb.execute('gpu-compare values@n 0')"), 1, "1 hit, 0 matches, 1 mismatch"),
     ],

@@ -176,7 +176,8 @@ def test_scripts_with_crlf_and_a_bom(any_debugger, steps, name):
 def test_scripts_that_fail_or_compare_nothing_do_not_pass(gdb, steps):
     scripts = {
         "typo.gdb": ("echo\ngpu-compar3 a b\n", "typo.gdb:2: Undefined command"),
-        "sources.gdb": ("gpu-compare values@n right\nsource raises.py\n", "ERROR  raises.py:2: ZeroDiv"),
+        "sources.gdb": ("gpu-compare values@n right\nsource refuses.py\n", "could not check at hit 1"),
+        "refuses.py": ("raise gdb.GdbError('planted')\n", "planted"),
         "raises.py": ("\n1 / 0\n", "raises.py:2: ZeroDivisionError"),
         "hides.py": (
             "try:\n    gdb.execute('gpu-compare a')\nexcept gdb.error:\n    pass\n",

@@ -21,6 +21,8 @@ from . import cuda_gdb, events, ptrace, threads
 
 _SYS_PAUSE = 34
 _ENABLE_COUNT = re.compile(r"^(\d+) .* dis +y .*\n(?:\s.*\n)*?\s+disable \D*(\d+) hits", re.M)
+# The wording depends on gdb's version.
+_SIGNALLED = re.compile("being debugged (was signaled|received signal)")
 # The kernel kills a process that has one of these masked when it arises.
 _FAULTS = (signal.SIGSEGV, signal.SIGTRAP, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGSYS)
 _MASKED = (2**64 - 1) & ~sum(1 << (number - 1) for number in _FAULTS)
@@ -133,7 +135,7 @@ class Parked(Undo):
                 "memory as it is now."
             )
         # Every other signal is masked, and the function that we call does not fault.
-        if is_ctrl_c or "signaled while" in fault:
+        if is_ctrl_c or _SIGNALLED.search(fault):
             raise KeyboardInterrupt
 
 
