@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -92,8 +93,8 @@ def test_sigtrap_is_an_error_and_a_step_is_not(checked, any_debugger):
 @pytest.mark.parametrize(
     ("code", "status", "message"),
     [
-        ("typo()", 2, "name 'typo' is not defined"),
-        ("if", 2, "invalid syntax"),
+        ("typo()", 2, "(more.py:1: NameError|checks.gdb:2: Error occurred in Python): name 'typo'"),
+        ("if", 2, r"invalid syntax \(more.py, line 1\)"),
         (CALLBACK.format("gdb.exceute('gpu-compare values@n 0')"), 2, "more.py:3: AttributeError"),
         (CALLBACK.format("gdb.execute('gpu-compare values@n 0')"), 1, "1 hit, 0 matches, 1 mismatch"),
     ],
@@ -101,7 +102,7 @@ def test_sigtrap_is_an_error_and_a_step_is_not(checked, any_debugger):
 def test_python_that_gdb_runs_for_the_checks(checked, code, status, message):
     Path("more.py").write_text(code + "\n")
     done = checked(f"{WATCH}\nsource more.py", "4 0")
-    assert done.returncode == status and message in done.stderr.partition("gpudiff run: ")[2]
+    assert done.returncode == status and re.search(message, done.stderr.partition("gpudiff run: ")[2])
 
 
 def test_the_checks_are_utf_8_in_any_locale(checked):
