@@ -14,6 +14,7 @@
 #include "memory/window.hpp"
 #include "wire/rendezvous.hpp"
 #include "wire/socket.hpp"
+#include "wire/trigger.hpp"
 
 namespace gpudiff {
 namespace {
@@ -21,6 +22,7 @@ namespace {
 struct State {
   std::map<uint64_t, std::unique_ptr<wire::Socket>> sockets;
   uint64_t sockets_made = 0;
+  std::unique_ptr<wire::Trigger> trigger;
   // Mapping a window anew costs a fault for every page, so the last few stay while the engine lives.
   std::map<std::string, std::shared_ptr<Window>> windows;
 };
@@ -69,7 +71,15 @@ void read_process(pid_t pid, const Gather& source, std::byte* output) {
 }
 
 Json run(const std::string& function, const Json& call) {
-  if (function == "send") {
+  // A trigger has two of the sockets, so it lasts only until the next call.
+  if (const auto trigger = std::move(state().trigger); trigger && function == "disarm") {
+    const auto [reply, sent] = trigger->end();
+    return Json::array({reply.value_or(nullptr), sent ? Json(*sent) : Json()});
+  }
+  if (function == "arm") {
+    state().trigger = std::make_unique<wire::Trigger>(
+        socket_of(call), call.at("expected"), *state().sockets.at(call.at("target")), call.at("request"));
+  } else if (function == "send") {
     socket_of(call).send({call.at("head")});
   } else if (function == "send_request") {
     return socket_of(call).send_request({call.at("head")});

@@ -9,6 +9,7 @@ import gdb
 from .. import settings
 from ..errors import Error
 from . import cuda_gdb, events, maps
+from .local_maps import LocalMaps
 from .table import MAPPING_NAME, Row, Table
 
 
@@ -36,12 +37,10 @@ class Process:
         self.tid = self.stop.thread.ptid[1] if self.is_local else 0
 
     @functools.cached_property
-    def maps(self) -> maps.Maps:
+    def maps(self) -> maps.Maps | LocalMaps:
         if self.is_core:
             return maps.of_core()
-        return (
-            maps.of_local(self.inferior.pid, self.tid) if self.is_local else maps.of_remote(self.inferior.pid)
-        )
+        return LocalMaps(self.inferior.pid, self.tid) if self.is_local else maps.of_remote(self.inferior.pid)
 
     @functools.cached_property
     def table(self) -> Table | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Iterator
 
@@ -36,10 +37,12 @@ def _chain_ends(text: str, primary: re.Match[str]) -> Iterator[int]:
         end = member.end() if member else _group_end(text, end)
 
 
-def inner_reads(text: str) -> Iterator[str]:
+@functools.lru_cache(maxsize=256)
+def inner_reads(text: str) -> tuple[str, ...]:
     """Leaves out the whole expression, and what only has its address taken. Some may not be values at all."""
     while (inside := inside_parentheses(text)) is not None:
         text = inside.strip()
+    reads: list[str] = []
     for primary in _PRIMARY.finditer(text):
         start, ends = primary.start(), list(_chain_ends(text, primary))
         spans = [(start, end) for end in ends]
@@ -48,6 +51,5 @@ def inner_reads(text: str) -> Iterator[str]:
             spans.append((dereference.start(), ends[-1]))
         if _ADDRESS_TAKEN.search(text, 0, spans[-1][0]):
             spans.pop()
-        for begin, end in spans:
-            if text[begin:end] != text and not _HAS_EFFECT.search(text[begin:end]):
-                yield text[begin:end]
+        reads += (text[begin:end] for begin, end in spans)
+    return tuple(part for part in reads if part != text and not _HAS_EFFECT.search(part))

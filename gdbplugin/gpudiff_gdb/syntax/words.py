@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from typing import Callable, Iterator
+from typing import Callable
 
 from ..errors import Error
 
@@ -16,8 +17,11 @@ _QUOTED = re.compile(r"""\\(.)|"([^"]*)"|'([^']*)\'""")
 _BEFORE_CAST = re.compile(r"([\w.]+=)?[*&]*(\(.*\)[*& ]*)?$", re.S)
 
 
-def top_level(text: str) -> Iterator[int]:
+# A watch splits the same line at each hit.
+@functools.lru_cache(maxsize=256)
+def top_level(text: str) -> tuple[int, ...]:
     """The positions outside brackets and quotes. An opening bracket itself is outside."""
+    positions: list[int] = []
     closers: list[str] = []
     quote, escaped = "", False
     for position, char in enumerate(text):
@@ -30,11 +34,12 @@ def top_level(text: str) -> Iterator[int]:
                 raise Error(f"'{char}' closes no bracket in: {text}")
         else:
             if not closers:
-                yield position
+                positions.append(position)
             if char in _CLOSERS:
                 closers.append(_CLOSERS[char])
     if quote or closers:
         raise Error(f"a closing {quote or closers[-1]} is missing in: {text}")
+    return tuple(positions)
 
 
 def split_at(text: str, is_separator: Callable[[str], bool]) -> list[str]:
@@ -50,7 +55,7 @@ def split_commas(text: str) -> list[str]:
 
 def inside_parentheses(text: str) -> str | None:
     """What is inside, if the whole text is one pair."""
-    is_pair = text.startswith("(") and text.endswith(")") and list(top_level(text)) == [0]
+    is_pair = text.startswith("(") and text.endswith(")") and top_level(text) == (0,)
     return text[1:-1] if is_pair else None
 
 
