@@ -5,7 +5,7 @@ The reference stays in that check until the hit ends, however often the array is
 
 from __future__ import annotations
 
-from typing import ClassVar, Iterable
+from typing import ClassVar, Iterable, NamedTuple
 
 import gdb
 
@@ -14,12 +14,24 @@ from .bridge import Head
 from .errors import Error
 
 
+class Partners(NamedTuple):
+    reference: str  # Its socket.
+    watched: tuple[object, ...]  # The program, as the reference knows it.
+
+    def sequel(self) -> str | None:
+        """Once the program has ended: says so if the reference goes on to another check."""
+        request = {"op": "sequel", **self._asdict(), "timeout": settings.timeout()}
+        text: str | None = engine.run(request)["text"]
+        return text
+
+
 class Pairing:
     """For one hit. An array that was met and not compared is reported to the reference as skipped."""
 
     current: ClassVar[Pairing | None] = None
 
     def __init__(self) -> None:
+        self.partners: Partners | None = None  # Once a check has been met.
         self._check: Head | None = None
         self._results: dict[str, Head | None] = {}
         self._published: set[str] = set()
@@ -51,6 +63,7 @@ class Pairing:
                 self._published.add(name)
                 return None
             self._check, self._results[name] = reply, None
+            self.partners = Partners(references.path(), tuple(reply["watched"]))
         assert self._check
         return f"check {self._check['number']:,} at {self._check['place']}"
 

@@ -24,8 +24,12 @@ def wrapped(text: str, width: int | None) -> str:
     return "\n".join(piece for line in text.split("\n") for piece in _pieces(line, width))
 
 
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 def _length(text: str) -> int:
-    return len(_COLOUR.sub("", text))
+    return len(without_colour(text))
 
 
 def _indent(line: str, width: int) -> str:

@@ -10,12 +10,16 @@
 
 namespace gpudiff {
 
+size_t core_count() {
+  cpu_set_t cpus;
+  // It fails on a machine with more cores than the set holds.
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
+}
+
 size_t workers_for(uint64_t bytes) {
   constexpr uint64_t kBytesPerWorker = 4 << 20;
-  constexpr int kMostWorkers = 16;  // Memory bandwidth is used up by then.
-  cpu_set_t cpus;
-  const int available = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : kMostWorkers;
-  return std::clamp<uint64_t>(bytes / kBytesPerWorker, 1, std::min(available, kMostWorkers));
+  constexpr size_t kMostWorkers = 16;  // Memory bandwidth is used up by then.
+  return std::clamp<uint64_t>(bytes / kBytesPerWorker, 1, std::min(core_count(), kMostWorkers));
 }
 
 void run_parallel(size_t workers, const std::function<void(size_t)>& work) {

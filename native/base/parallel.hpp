@@ -6,6 +6,9 @@
 
 namespace gpudiff {
 
+// The cores that this thread may run on.
+size_t core_count();
+
 // How many threads are worth starting to touch this many bytes.
 size_t workers_for(uint64_t bytes);
 

@@ -33,6 +33,11 @@ struct Mailbox {
   }
 };
 
+void check_signals(std::optional<double> /*fraction*/) {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
 struct PythonPublisher {
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
   Publisher publisher;
@@ -58,11 +63,13 @@ struct PythonPublisher {
   }
 
   lockstep::Verdict await_verdict(const lockstep::Say& say) {
-    const ProgressScope interruptible([](std::optional<double>) {
-      const py::gil_scoped_acquire gil;
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    });
+    const ProgressScope interruptible(check_signals);
     return publisher.await_verdict(say);
+  }
+
+  std::optional<std::string> part(const lockstep::Say& say) {
+    const ProgressScope interruptible(check_signals);
+    return publisher.part(say);
   }
 
   std::pair<std::vector<wire::Message>, std::vector<uint64_t>> collect() const {
@@ -96,6 +103,12 @@ void bind_lockstep(py::module_& module) {
       },
       WithoutGil());
   module.def("conclude_for_watch", lockstep::conclude_for_watch, WithoutGil());
+  module.def(
+      "sequel_for_watch",
+      [](const Peer& reference, const std::string& watched) {
+        return lockstep::sequel_of(reference, Json::parse(watched), [](const std::string&) {});
+      },
+      WithoutGil());
 }
 
 }  // namespace
@@ -148,6 +161,7 @@ void bind_wire(py::module_& module) {
       .def("await_verdict", &PythonPublisher::await_verdict, WithoutGil())
       .def(
           "withdraw_check", [](PythonPublisher& self) { self.publisher.withdraw_check(); }, WithoutGil())
+      .def("part", &PythonPublisher::part, WithoutGil())
       .def("end_checks", [](PythonPublisher& self) { self.publisher.set_checking(false); })
       .def("publish", &PythonPublisher::publish)
       .def("publish_function",

@@ -20,6 +20,12 @@ bool append(const std::string& line) {
   return file && write(file.get(), line.data(), line.size()) == static_cast<ssize_t>(line.size());
 }
 
+bool note(Json entry, const char* signal) {
+  entry["thread"] = syscall(SYS_gettid);
+  entry["signal"] = signal ? Json(signal) : Json();
+  return !path() || append(to_text(entry) + "\n");
+}
+
 }  // namespace
 
 void note_match() {
@@ -27,12 +33,9 @@ void note_match() {
 }
 
 bool note_failure(const gpudiff_result& result, const char* signal) {
-  if (!path()) return true;
-  const Json entry = {{"thread", syscall(SYS_gettid)},
-                      {"signal", signal ? Json(signal) : Json()},
-                      {"text", result.text},
-                      {"json", result.json}};
-  return append(to_text(entry) + "\n");
+  return note({{"text", result.text}, {"json", result.json}}, signal);
 }
+
+bool note_sequel(const std::string& sequel, const char* signal) { return note({{"sequel", sequel}}, signal); }
 
 }  // namespace gpudiff::journal

@@ -2,6 +2,8 @@
 // that variable these do nothing. unattended/journal.py reads the file.
 #pragma once
 
+#include <string>
+
 #include "gpudiff/check.h"
 
 namespace gpudiff::journal {
@@ -10,5 +12,7 @@ namespace gpudiff::journal {
 void note_match();
 // A line of JSON. `signal` is what this thread is about to raise for it, or null. Gives whether it is noted.
 bool note_failure(const gpudiff_result& result, const char* signal);
+// The same, for a check that the other side has come to when this one exits.
+bool note_sequel(const std::string& sequel, const char* signal);
 
 }  // namespace gpudiff::journal

@@ -1,5 +1,6 @@
 // libgpudiff, which lives in users' programs. No exception leaves it, it installs no signal handler, and
 // nothing of it is ever destroyed: at exit the driver may already be gone.
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -127,6 +128,31 @@ bool react_to_failure(const gpudiff_result& result, const std::string& on_mismat
   return lockstep::is_being_debugged();
 }
 
+// The other side reports an early exit too, but it may be in another terminal or another job.
+void part(int status, void* /*unused*/) noexcept {
+  try {
+    State& it = state();
+    const std::unique_lock lock(it.checking, std::try_to_lock);
+    if (!lock || it.broken) return;
+    Publisher* reference = started_publisher();
+    const std::optional<std::string> sequel = it.partner  ? it.partner->part(say)
+                                              : reference ? reference->part(say)
+                                                          : std::nullopt;
+    if (!sequel) return;
+    say("gpudiff: this side ends, but " + *sequel);
+    // A program that fails keeps its own status.
+    const bool aborts = status == 0 && lockstep::on_mismatch() == "abort";
+    if (!journal::note_sequel(*sequel, aborts ? "SIGABRT" : nullptr) && lockstep::is_being_debugged())
+      raise(SIGTRAP);
+    if (aborts) {
+      fflush(nullptr);
+      abort();
+    }
+  } catch (const std::exception& error) {
+    fprintf(stderr, "gpudiff: cannot tell whether the other side has more checks: %s\n", error.what());
+  }
+}
+
 gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options,
                      const std::string& place) {
   thread_local std::string text;
@@ -155,6 +181,7 @@ gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options
     json = to_text({{"match", false}, {"check", result.number}, {"error", *it.broken}});
     if (!told_before) say(text + "\nLater checks will fail without a report.");
   }
+  [[maybe_unused]] static const int parts_at_exit = on_exit(part, nullptr);
   result.text = text.c_str();
   result.json = json.c_str();
   if (result.match) {

@@ -15,6 +15,9 @@ namespace {
 // A name may hold the step's number.
 constexpr size_t kMostNamesKept = 1024;
 
+// A watch can ask for the sequel only once its program has ended, and must still find the reference then.
+constexpr std::chrono::seconds kWatchsLastWord(1);
+
 std::string names_of(const Json& arrays) {
   std::vector<std::string> names;
   for (const auto& item : arrays.items()) names.push_back(printable(item.key()));
@@ -39,16 +42,21 @@ void Meeting::open(Json arrays, const std::string& place, bool lingers) {
   }
   phase_ = Phase::checking;
   has_verdict_ = false;
+  if (partner_) partner_->ours.arrive();
   check_ = Check{++tickets_, std::move(arrays), place, lingers, {completed_ + 1, place, {}}};
   attend();
 }
 
+std::optional<Process> Meeting::partner_process() const {
+  return partner_ ? std::optional(partner_->process) : std::nullopt;
+}
+
 void Meeting::wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say) {
   Patience patience("the program", path_, check_->verdict.number, say);
-  for (;;) {
+  for (std::optional<std::chrono::steady_clock::time_point> ended;;) {
     changed_.wait_for(lock, std::chrono::milliseconds(50), [&] { return check_->done || !unsaid_.empty(); });
     const std::deque<std::string> lines = std::exchange(unsaid_, {});
-    const std::optional<Process> partner = partner_;
+    const std::optional<Process> partner = partner_process();
     const bool done = check_->done;
     lock.unlock();
     for (const std::string& line : lines) say(line);
@@ -59,8 +67,13 @@ void Meeting::wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say
     } catch (const PeerLost&) {
       lock.lock();
       // No watch will ask for the rest of a check once the program has ended.
-      check_->done |= !check_->judged.empty() && partner_ && partner_->has_ended();
+      const bool has_ended = partner_ && partner_->process.has_ended();
+      check_->done |= has_ended && !check_->judged.empty();
       if (check_->done) continue;
+      if (has_ended && partner_->is_watch && !partner_->knows_sequel) {
+        ended = ended.value_or(std::chrono::steady_clock::now());
+        if (std::chrono::steady_clock::now() - *ended < kWatchsLastWord) continue;
+      }
       partner_.reset();
       completed_ = 0;
       throw;
@@ -76,7 +89,10 @@ Verdict Meeting::await(const Say& say) {
   const auto close = [&] {
     if (!lock) lock.lock();
     Verdict verdict = std::move(check_->verdict);
-    if (partner_ && !check_->judged.empty()) ++completed_;
+    if (partner_ && !check_->judged.empty()) {
+      ++completed_;
+      for (Pace* pace : {&partner_->ours, &partner_->theirs}) pace->leave(verdict.passed());
+    }
     check_.reset();
     lock.unlock();
     return verdict;
@@ -93,17 +109,48 @@ Verdict Meeting::await(const Say& say) {
   return verdict;
 }
 
+std::optional<std::string> Meeting::part(const Say& say) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (phase_ != Phase::checking || check_) return std::nullopt;
+    phase_ = Phase::exiting;
+  }
+  return await_sequel("the program", say, [&]() -> Sequel {
+    const std::scoped_lock lock(mutex_);
+    if (!partner_ || partner_->has_asked_for_sequel) return {};
+    if (waiting_ && is_partner(waiting_->process)) return {"check " + with_commas(completed_ + 1)};
+    return {std::nullopt, partner_->theirs.may_still_come() && !partner_->process.has_ended()};
+  });
+}
+
+Json Meeting::tell_sequel(const Json& request) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_partner(Process(request.at("process")))) return Json::object();
+  partner_->has_asked_for_sequel = true;
+  if (check_ && check_->judged.empty()) {
+    partner_->knows_sequel = true;
+    return {{"check", "check " + with_commas(check_->verdict.number) + " at " + printable(check_->place)}};
+  }
+  if (check_) {
+    check_->done = true;
+    changed_.notify_one();
+  }
+  return {{"possible", phase_ == Phase::checking && (check_ || partner_->ours.may_still_come())}};
+}
+
 void Meeting::meet(const wire::Message& request, bool published) {
   Guest guest{request, Process(request.head.at("process")), optional_at<std::string>(request.head, "name")};
   const std::scoped_lock lock(mutex_);
   if (guest.name && (phase_ == Phase::before || (published && !checked_names_.contains(*guest.name))))
     return post_(reply_to(request, Json::object()));
-  for (const auto& earlier : {partner_, waiting_ ? std::optional(waiting_->process) : std::nullopt}) {
+  for (const auto& earlier :
+       {partner_process(), waiting_ ? std::optional(waiting_->process) : std::nullopt}) {
     if (earlier && *earlier != guest.process && !earlier->has_ended()) {
       throw Error("the reference is already in lockstep with " + earlier->name() +
                   ". Give each pair its own name in GPUDIFF_REFERENCE.");
     }
   }
+  if (is_partner(guest.process)) partner_->theirs.arrive();
   waiting_ = std::move(guest);
   attend();
 }
@@ -120,7 +167,7 @@ void Meeting::attend() {
                                ". To go through them again, restart it."}});
   }
   // The successor of a partner that has ended waits until the reference has been told, and starts over.
-  if (!check_ || check_->done || (partner_ && *partner_ != waiting_->process)) return;
+  if (!check_ || check_->done || (partner_ && !is_partner(waiting_->process))) return;
   if (!partner_ && waiting_->process.has_ended()) return waiting_.reset();
 
   if (const std::optional<std::string>& name = waiting_->name) {
@@ -140,7 +187,7 @@ void Meeting::attend() {
       return send({{"error", why}});
     }
   }
-  partner_ = waiting_->process;
+  if (!partner_) partner_ = {waiting_->process, waiting_->name.has_value()};
   send({{"ticket", check_->ticket},
         {"number", check_->verdict.number},
         {"place", check_->place},

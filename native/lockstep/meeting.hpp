@@ -2,7 +2,7 @@
 //
 // The partner sends "meet", which is answered once a check is open, compares, and sends "verdict". A program
 // takes a whole check. A watch names one array; the check then ends when all its arrays are judged, or when
-// a watch asks for what only a later check can have.
+// a watch asks for what only a later check can have. At its exit the partner sends "sequel".
 #pragma once
 
 #include <atomic>
@@ -13,6 +13,7 @@
 #include <set>
 #include <string>
 
+#include "lockstep/parting.hpp"
 #include "lockstep/patience.hpp"
 #include "lockstep/verdict.hpp"
 #include "wire/message.hpp"
@@ -31,10 +32,13 @@ class Meeting {
   void open(Json arrays, const std::string& place, bool lingers);
   // Says what fails as soon as it is known, and closes the check however it ends.
   Verdict await(const Say& say);
+  // At the reference's exit: says so if the partner goes on to a further check.
+  std::optional<std::string> part(const Say& say);
 
   // For the service's thread. `published` is whether the array that a watch names is there without a check.
   void meet(const wire::Message& request, bool published);
   void judge(const Json& request);
+  Json tell_sequel(const Json& request);
 
  private:
   struct Check {
@@ -51,8 +55,18 @@ class Meeting {
     Process process;
     std::optional<std::string> name;
   };
-  enum class Phase { before, checking, after };
+  struct Partnership {
+    Process process;
+    bool is_watch;
+    Pace ours = {};
+    Pace theirs = {};
+    bool has_asked_for_sequel = false;
+    bool knows_sequel = false;
+  };
+  enum class Phase { before, checking, after, exiting };
 
+  bool is_partner(const Process& process) const { return partner_ && partner_->process == process; }
+  std::optional<Process> partner_process() const;
   void attend();
   void send(const Json& reply);
   void wait_until_done(std::unique_lock<std::mutex>& lock, const Say& say);
@@ -66,7 +80,7 @@ class Meeting {
   Phase phase_ = Phase::before;
   std::optional<Check> check_;
   std::optional<Guest> waiting_;
-  std::optional<Process> partner_;
+  std::optional<Partnership> partner_;
   uint64_t completed_ = 0;  // With this partner.
   uint64_t tickets_ = 0;
   std::set<std::string> checked_names_;

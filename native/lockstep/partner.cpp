@@ -6,6 +6,7 @@
 
 #include "base/progress.hpp"
 #include "base/text.hpp"
+#include "lockstep/parting.hpp"
 #include "operand/sources.hpp"
 #include "wire/rendezvous.hpp"
 
@@ -101,15 +102,34 @@ Verdict Partner::check(const std::vector<Checked>& arrays, const CheckOptions& o
   return verdict;
 }
 
+std::optional<std::string> Partner::part(const Say& say) const {
+  if (!peer_ || !reference_ || reference_->is_stopped()) return std::nullopt;
+  return sequel_of(*peer_, self_.json(), say);
+}
+
 Json meet_for_watch(const Peer& reference, const std::string& name, pid_t watched,
                     std::optional<uint64_t> held) {
   Json request = {{"op", "meet"}, {"process", Process(watched).json()}, {"name", name}};
   if (held) request["held"] = *held;
-  return Peer{reference.socket, reference.sender, kNoLimit}.ask(request).head;
+  Json reply = Peer{reference.socket, reference.sender, kNoLimit}.ask(request).head;
+  if (reply.contains("ticket")) reply["watched"] = request["process"];
+  return reply;
 }
 
 void conclude_for_watch(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes) {
   hand_over(reference, ticket, outcomes, "a watch", true);
+}
+
+std::optional<std::string> sequel_of(const Peer& reference, const Json& program, const Say& say) {
+  Peer briefly{reference.socket, reference.sender, kSilence};
+  return await_sequel("the reference", say, [&]() -> Sequel {
+    try {
+      const Json reply = briefly.ask({{"op", "sequel"}, {"process", program}}).head;
+      return {optional_at<std::string>(reply, "check"), reply.value("possible", false)};
+    } catch (const Error&) {
+      return {};  // It has ended, sits in a debugger, or is too old to know the request.
+    }
+  });
 }
 
 }  // namespace gpudiff::lockstep

@@ -26,6 +26,8 @@ class Partner {
   // Waits for the reference's next check, compares, and hands it the verdict. Throws if it cannot meet one.
   Verdict check(const std::vector<Checked>& arrays, const CheckOptions& options, const std::string& place,
                 const Say& say);
+  // At the program's exit: says so if the reference goes on to a further check.
+  std::optional<std::string> part(const Say& say) const;
 
  private:
   Json meet(Patience& patience);
@@ -40,9 +42,13 @@ class Partner {
 
 // For a watch on the process `watched`: waits for the check that has the array `name`, and gives its
 // "ticket", "number" and "place". There are none if the reference only publishes that array. It gives "later"
-// if the watch must first conclude the check that it has `held` since an earlier call.
+// if the watch must first conclude the check that it has `held` since an earlier call. "watched" is for
+// sequel_of().
 Json meet_for_watch(const Peer& reference, const std::string& name, pid_t watched,
                     std::optional<uint64_t> held);
 void conclude_for_watch(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes);
+
+// Says so if the reference goes on to a check that `program` has not made.
+std::optional<std::string> sequel_of(const Peer& reference, const Json& program, const Say& say);
 
 }  // namespace gpudiff::lockstep

@@ -19,7 +19,6 @@ void Patience::throw_ended() const {
 }
 
 void Patience::endure(const std::optional<Process>& other) {
-  constexpr std::chrono::seconds kSilence(2);
   if (other && other->has_ended()) throw_ended();
   const bool stopped = other && other->is_stopped();
   if (stopped) last_stopped_ = Clock::now();

@@ -13,6 +13,9 @@ namespace gpudiff::lockstep {
 // Shows lines to the user.
 using Say = std::function<void(const std::string&)>;
 
+// How long a wait goes without a notice.
+constexpr std::chrono::seconds kSilence(2);
+
 class Patience {
  public:
   // `whom` is "the reference" or "the program", and `path` is where they meet.

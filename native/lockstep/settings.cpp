@@ -1,7 +1,6 @@
 #include "lockstep/settings.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -55,9 +54,8 @@ std::string on_mismatch() { return choice("GPUDIFF_ON_MISMATCH", {"stop", "conti
 double wait_limit() {
   const std::string text = variable("GPUDIFF_TIMEOUT");
   if (text.empty()) return HUGE_VAL;
-  double seconds = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr != text.data() + text.size() ||
-      !(seconds > 0))
+  const double seconds = parse_number<double>(text).value_or(0);
+  if (!(seconds > 0))
     throw Error("GPUDIFF_TIMEOUT is '" + printable(text) +
                 "'. Give a number of seconds above 0, or unset it.");
   return seconds;

@@ -169,6 +169,7 @@ std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
     meeting_.meet(request, publishes(request.head.value("name", "")));
     return std::nullopt;
   }
+  if (op == "sequel") return reply_to(request, meeting_.tell_sequel(request.head));
   if (op == "verdict") {
     meeting_.judge(request.head);
     return reply_to(request, Json::object());

@@ -35,6 +35,7 @@ class Publisher {
   void open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place, bool lingers);
   lockstep::Verdict await_verdict(const lockstep::Say& say) { return meeting_.await(say); }
   void withdraw_check();
+  std::optional<std::string> part(const lockstep::Say& say) { return meeting_.part(say); }
 
   // Requests that only the owner of the process can serve, such as "call". Each needs an answer().
   using Delegate = std::function<void(const wire::Message&)>;

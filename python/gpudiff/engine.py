@@ -53,6 +53,7 @@ _JOBS: dict[str, Callable[[Request, _core.Peer | None], Result]] = {
     "meet": pairing.meet,
     "print": jobs.print_array,
     "record": _record,
+    "sequel": pairing.sequel,
     "snapshot": jobs.snapshot,
     "status": _status,
 }

@@ -9,6 +9,7 @@ import pytest
 
 from gpudiff_gdb.screen import wrapped
 from gpudiff_gdb.syntax import usages
+from gpudiff_gdb.syntax.watches import WATCH
 from support import tools
 from support.debugger import Terminal, debug
 
@@ -122,5 +123,5 @@ def test_where_a_line_breaks(line, pieces):
 
 def test_help_fits_80_columns():
     """gdb prints `help` itself, as it is."""
-    commands = [it for it in vars(usages).values() if isinstance(it, usages.Usage)]
+    commands = [it for it in [*vars(usages).values(), WATCH] if isinstance(it, usages.Usage)]
     assert commands and [it.name for it in commands if widest(it.help()) > 79] == []

@@ -1,7 +1,8 @@
 // A stand-in for libcuda.so.1, so that the helper's logic runs where there is no GPU. It runs no kernels.
 //
 // As with the real driver, device addresses are pages without access, and a thread needs a current context.
-// Work queued by double_queue_copy() happens only when someone waits for it.
+// Work queued by double_queue_copy() happens only when someone waits for it, and takes 10 ms unless
+// DOUBLE_QUICK is set.
 // DOUBLE_NO_IPC refuses to open handles, DOUBLE_HIDE_GPU shows another GPU, and double_fill_gpu() ends
 // allocation.
 #include <cuda.h>
@@ -167,7 +168,7 @@ CUresult cuCtxSynchronize() {
   while (state.stuck) usleep(1000);
   const std::scoped_lock lock(state.mutex);
   for (const Copy& copy : state.queue) {
-    usleep(10000);
+    if (!getenv("DOUBLE_QUICK")) usleep(10000);
     memcpy(bytes_at(copy.to), copy.from, copy.size);
   }
   state.queue.clear();

@@ -227,10 +227,10 @@ def test_under_mi(gdb, steps):
         assert "4 hits, 3 matches, 1 mismatch" in mi.before
 
 
-def test_device_memory_is_waited_for_at_each_hit(any_debugger, good, double):
+def test_device_memory_is_waited_for_at_each_hit(double_debugger, good, double):
     source = PROGRAMS / "device_steps.cpp"
     out = debug(
-        any_debugger,
+        double_debugger,
         tools.double_program(source),
         [
             *(f"gpu-watch checkpoint d_plain {good}", "gpu-watch checkpoint d_pool@1024 --record kept"),
@@ -250,10 +250,10 @@ def test_device_memory_is_waited_for_at_each_hit(any_debugger, good, double):
     out.assert_unharmed()
 
 
-def test_device_memory_with_many_threads(any_debugger, double):
+def test_device_memory_with_many_threads(double_debugger, double):
     program = tools.double_program(PROGRAMS / "device_steps.cpp")
     out = debug(
-        any_debugger, program, ["gpu-watch checkpoint d_plain@1024 --finite", "run threads"], env=double
+        double_debugger, program, ["gpu-watch checkpoint d_plain@1024 --finite", "run threads"], env=double
     )
     assert "48 hits, 48 matches" in out["run threads"]
     out.assert_unharmed()

@@ -33,7 +33,7 @@ WATCH = Usage(
         Option("--finite", "In place of EXPECTED: stop at the first NaN or Inf."),
         Option("--script", "In place of both: run these gdb commands or Python.", "FILE", usages.path),
         Option("--every", "Check only hits N, 2N and so on.", "N", _interval),
-        Option("--name", "What summaries and recordings call it. Otherwise ACTUAL.", "LABEL", _label),
+        Option("--name", "Its name in summaries and recordings. Otherwise ACTUAL.", "LABEL", _label),
         Option("--keep-going", "Report mismatches without stopping."),
         *usages.COMPARING,
     ),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 import gdb
 
@@ -25,7 +26,10 @@ class Journal:
                 # A child of the program is still writing it.
                 self._file.seek(-len(line), 1)
                 return
-            self.score.count(Verdict("match") if line == b"\n" else self._failure(line))
+            if line == b"\n":
+                self.score.count(Verdict("match"))
+            else:
+                self._note_failure(json.loads(line))
 
     def explains(self, thread: int, signal: str) -> bool:
         """Whether a failed check raised it, rather than anything else in the program."""
@@ -36,10 +40,12 @@ class Journal:
         self.has_aborted |= signal == "SIGABRT"
         return True
 
-    def _failure(self, line: bytes) -> Verdict:
-        entry = json.loads(line)
+    def _note_failure(self, entry: dict[str, Any]) -> None:
         self._announced[entry["thread"]] = entry["signal"]
+        if "sequel" in entry:
+            self.score.missing_hits = entry["sequel"]
+            return
         arrays = json.loads(entry["json"]).get("arrays", {}).values()
         reports = [report for report in arrays if "error" not in report]
         kind = "mismatch" if arrays and len(reports) == len(arrays) else "error"
-        return Verdict(kind, entry["text"], reports)
+        self.score.count(Verdict(kind, entry["text"], reports))

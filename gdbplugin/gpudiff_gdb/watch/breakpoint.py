@@ -10,7 +10,7 @@ import gdb
 from ..commands import explain
 from ..commands.compare import set_variables
 from ..errors import Error
-from ..pairing import Pairing
+from ..pairing import Pairing, Partners
 from ..terminal import announce
 from . import motion
 from .score import Score
@@ -30,12 +30,14 @@ class Watch:
         self.keeps_going = bool(options.get("keep_going"))
         self.as_json = bool(options.get("json"))
         self.wants_stop = False
+        self.partners: Partners | None = None  # If this run has taken a reference's check.
         self._every = options.get("every", 1)
         self.breakpoint = _Breakpoint(location, self._at_hit)
         self.score = Score(self.breakpoint.number, name, location)
 
     def end_run(self) -> None:
         self.check.end_run()
+        self.partners = None
         self.score = Score(self.score.number, self.name, self.score.location)
 
     def _at_hit(self) -> bool:
@@ -62,10 +64,13 @@ class Watch:
     def _check_or_skip(self) -> Verdict:
         skipping = self.breakpoint.ignore_count > 0 or self.score.hits % self._every != 0
         with Pairing() as pairing:
-            # The reference has made this step, also if the hit is skipped or its operands cannot be read.
-            for name in self.check.reference_names(skipping):
-                pairing.meet(name)
-            return Verdict("skipped") if skipping else self.check.at_hit(self.score.hits)
+            try:
+                # The reference has made this step, also if the hit is skipped or its operands cannot be read.
+                for name in self.check.reference_names(skipping):
+                    pairing.meet(name)
+                return Verdict("skipped") if skipping else self.check.at_hit(self.score.hits)
+            finally:
+                self.partners = pairing.partners or self.partners
 
     def _condition_holds(self) -> bool:
         condition = self.breakpoint.condition

@@ -33,8 +33,11 @@ class Score:
         elif verdict.kind in ("mismatch", "error") and verdict.kind not in self._first:
             self._first[verdict.kind] = self.event(verdict)
         for warning in verdict.warnings:
-            if warning not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
-                self._warnings.append(warning)
+            self.warn(warning)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+            self._warnings.append(warning)
 
     def count(self, verdict: Verdict) -> None:
         """A new hit, and what it came to."""

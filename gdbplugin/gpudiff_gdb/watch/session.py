@@ -7,6 +7,8 @@ from typing import Callable
 
 import gdb
 
+from ..commands import explain
+from ..errors import Error
 from ..terminal import announce
 from .breakpoint import Watch
 from .score import Score
@@ -25,13 +27,27 @@ def processes() -> list[gdb.Inferior]:
     return [inferior for inferior in gdb.inferiors() if inferior.pid and inferior.threads()]
 
 
+def _note_missing_hits(active: list[Watch]) -> None:
+    for watch in active:
+        watch.score.missing_hits = watch.check.at_exit(watch.score.hits)
+    for partners in {watch.partners for watch in active if watch.partners}:
+        paired = [watch.score for watch in active if watch.partners == partners]
+        try:
+            sequel = partners.sequel()
+        except (Error, KeyboardInterrupt) as error:
+            for score in paired:
+                score.warn(f"the reference may have more checks: {explain(error)}")
+            continue
+        for score in paired:
+            score.missing_hits = score.missing_hits or sequel
+
+
 def _on_exit(event: gdb.ExitedEvent) -> None:
     if any(inferior != event.inferior for inferior in processes()):
         return
-    for watch in watches:
-        # A program that was killed, or a watch that was switched off, is expected to fall short.
-        if hasattr(event, "exit_code") and watch.breakpoint.is_valid() and watch.breakpoint.enabled:
-            watch.score.missing_hits = watch.check.at_exit(watch.score.hits)
+    # A program that was killed, or a watch that was switched off, is expected to fall short.
+    if hasattr(event, "exit_code"):
+        _note_missing_hits([it for it in watches if it.breakpoint.is_valid() and it.breakpoint.enabled])
     ended = scores()
     # Before the scores start afresh, or an interrupt in between would lose them.
     for listener in listeners:

@@ -9,6 +9,7 @@ import time
 
 from gpudiff.ci import debugger, junit, outcome
 from gpudiff.errors import Error
+from gpudiff.formats.atomic import check_creatable
 from gpudiff.formats.messages import about
 from gpudiff_gdb import ranks
 
@@ -46,8 +47,7 @@ def _check_writable(report: str) -> None:
     """Now, rather than after a long run."""
     if os.path.isdir(report):
         raise Error(f"{report} is a folder. Give --junit the name of a file.")
-    if not os.path.isdir(os.path.dirname(os.path.abspath(report))):
-        raise Error(f"the folder of {report} does not exist. Create it first.")
+    check_creatable(report, force=True)
 
 
 def _run(options: argparse.Namespace, program: list[str]) -> outcome.Results:

@@ -1,11 +1,12 @@
-"""The engine's two jobs that pair a watch's hit with a reference's check."""
+"""The engine's jobs that pair a watch's hit with a reference's check."""
 
 import json
-import re
 from typing import Any
 
 from gpudiff import _core
+from gpudiff.errors import Error
 from gpudiff.reference import client
+from gpudiff_gdb.screen import without_colour
 
 
 def meet(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
@@ -13,7 +14,7 @@ def meet(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
     client.await_start(request["reference"], request["timeout"])
     reference = client.connect(request["reference"], request["timeout"])
     reply = json.loads(_core.meet_for_watch(reference, request["name"], request["program"], request["held"]))
-    return {key: reply[key] for key in ("ticket", "number", "place", "later") if key in reply}
+    return {key: reply[key] for key in ("ticket", "number", "place", "later", "watched") if key in reply}
 
 
 def conclude(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
@@ -24,11 +25,19 @@ def conclude(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
     return {}
 
 
+def sequel(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
+    """Once the "watched" program has ended: the "text" says so if the reference goes on to another check."""
+    try:
+        reference = client.connect(request["reference"], request["timeout"])
+    except Error:
+        return {"text": None}  # It has ended too.
+    return {"text": _core.sequel_for_watch(reference, json.dumps(request["watched"]))}
+
+
 def _outcome(name: str, result: dict[str, Any] | None) -> _core.Outcome:
     if result is None:
         return _core.Outcome.skipped(name)
     if "error" in result:
         return _core.Outcome.not_compared(name, result["error"])
     # The colours were meant for the debugger's terminal.
-    text = re.sub(r"\x1b\[[0-9;]*m", "", result["text"])
-    return _core.Outcome(name, text, result["json"], result["mismatches"])
+    return _core.Outcome(name, without_colour(result["text"]), result["json"], result["mismatches"])

@@ -15,6 +15,10 @@ from gpudiff import _core, arrays
 from gpudiff.errors import Error
 
 
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
 class Reference:
     """This process's published names. The native publisher serves arrays; threads here run functions."""
 
@@ -34,7 +38,7 @@ class Reference:
         self._checking = threading.Lock()
         self._checked: object = None
         threading.Thread(target=self._attend, name="gpudiff", daemon=True).start()
-        atexit.register(self._remove_socket)
+        atexit.register(self._at_exit)
 
     def publish(self, name: str, value: object) -> None:
         # The arrays of a failed check would hide it.
@@ -59,7 +63,7 @@ class Reference:
             self._publisher.open_check(offered, place, on_check is not None)
             if on_check:
                 on_check()
-            verdict = self._publisher.await_verdict(lambda text: print(text, file=sys.stderr, flush=True))
+            verdict = self._publisher.await_verdict(_say)
             if verdict.passed():
                 self._withdraw_check()
             return verdict
@@ -112,10 +116,14 @@ class Reference:
         self._publish_array(label, result, once=True)
         return {"result": label}
 
-    def _remove_socket(self) -> None:
-        if os.getpid() == self.pid:
-            with contextlib.suppress(OSError):
-                os.unlink(self.path)
+    def _at_exit(self) -> None:
+        if os.getpid() != self.pid:
+            return
+        with contextlib.suppress(KeyboardInterrupt, Error):
+            if sequel := self._publisher.part(_say):
+                _say(f"gpudiff: this side ends, but {sequel}")
+        with contextlib.suppress(OSError):
+            os.unlink(self.path)
 
 
 _lock = threading.Lock()

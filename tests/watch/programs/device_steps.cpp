@@ -1,5 +1,5 @@
-// device_steps FAULT_STEP|threads|many: each step's values reach the double's device memory only when someone
-// waits.
+// device_steps FAULT_STEP|threads|many|moving: each step's values reach the double's device memory only when
+// someone waits.
 #include <atomic>
 #include <string>
 #include <thread>
@@ -21,6 +21,23 @@ void all_steps(int fault_step) {
   }
 }
 
+// Two buffers take turns, and one is allocated anew every 30 steps. Every 7th step is wrong.
+int moving() {
+  float* other = upload(allocate());
+  for (int step = 1; step <= 140; ++step) {
+    std::swap(d_plain, other);
+    if (step % 30 == 0) {
+      REQUIRE(cuMemFree(address_of(d_plain)) == 0);
+      d_plain = upload(allocate());
+    }
+    const std::vector<float> values = step % 7 == 0 ? planted() : ramp();
+    double_queue_copy(address_of(d_plain), values.data(), kCount * sizeof(float));
+    checkpoint(step);
+    REQUIRE(cuCtxSynchronize() == 0);
+  }
+  return finish();
+}
+
 // The first hits come while threads are still being made.
 int in_threads() {
   std::vector<std::thread> threads;
@@ -38,6 +55,7 @@ int main(int, char** argv) {
   d_plain = upload(allocate());
   d_pool = upload(allocate(kCount, true));
   if (std::string(argv[1]) == "threads") return in_threads();
+  if (std::string(argv[1]) == "moving") return moving();
   if (std::string(argv[1]) == "many") {
     for (int step = 1; step <= 900; ++step) checkpoint(step);
     return finish();
