@@ -17,10 +17,16 @@ from .errors import Error
 class Partners(NamedTuple):
     reference: str  # Its socket.
     watched: tuple[object, ...]  # The program, as the reference knows it.
+    inferior: int
 
     def sequel(self) -> str | None:
         """Once the program has ended: says so if the reference goes on to another check."""
-        request = {"op": "sequel", **self._asdict(), "timeout": settings.timeout()}
+        request = {
+            "op": "sequel",
+            "reference": self.reference,
+            "watched": self.watched,
+            "timeout": settings.timeout(),
+        }
         text: str | None = engine.run(request)["text"]
         return text
 
@@ -63,7 +69,7 @@ class Pairing:
                 self._published.add(name)
                 return None
             self._check, self._results[name] = reply, None
-            self.partners = Partners(references.path(), tuple(reply["watched"]))
+            self.partners = Partners(references.path(), tuple(reply["watched"]), gdb.selected_inferior().num)
         assert self._check
         return f"check {self._check['number']:,} at {self._check['place']}"
 

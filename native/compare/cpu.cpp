@@ -44,7 +44,7 @@ GPUDIFF_SCREENS(X)
 
 BlockScreen block_screen(const ScreenChoice& choice) {
 #define X(name, ...) {#name, screen_##name},
-  static const std::map<std::string_view, BlockScreen> screens = {GPUDIFF_SCREENS(X)};
+  static const auto& screens = *new std::map<std::string_view, BlockScreen>{GPUDIFF_SCREENS(X)};
 #undef X
   return screens.at(choice.name);
 }

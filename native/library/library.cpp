@@ -1,6 +1,4 @@
-// libgpudiff, which lives in users' programs. No exception leaves it, it installs no signal handler, and
-// nothing of it is ever destroyed: at exit the driver may already be gone.
-#include <csignal>
+// libgpudiff, which lives in users' programs. No exception leaves it, and it installs no signal handler.
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -11,15 +9,12 @@
 #include "gpudiff/check.h"
 #include "library/arrays.hpp"
 #include "library/journal.hpp"
-#include "lockstep/partner.hpp"
+#include "library/state.hpp"
 #include "lockstep/settings.hpp"
-#include "reference/publisher.hpp"
 #include "wire/rendezvous.hpp"
 
-namespace gpudiff {
+namespace gpudiff::library {
 namespace {
-
-void say(const std::string& text) { fprintf(stderr, "%s\n", text.c_str()); }
 
 class ErrnoKept {
  public:
@@ -32,32 +27,9 @@ class ErrnoKept {
   int before_ = errno;
 };
 
-struct State {
-  pid_t owner = getpid();
-
-  std::mutex starting;
-  std::unique_ptr<Publisher> publisher;
-  std::optional<wire::SocketFile> file;
-
-  std::mutex checking;
-  std::optional<lockstep::Partner> partner;
-  uint64_t checks = 0;
-  // Once a check has found no partner the two sides are out of step, and every later one fails at once.
-  std::optional<std::string> broken;
-};
-
-// A child of fork has none of its parent's threads, so it starts afresh.
-State& state() {
-  static std::mutex mutex;
-  static State* current = nullptr;
-  const std::scoped_lock lock(mutex);
-  if (!current || current->owner != getpid()) current = new State;
-  return *current;
-}
-
 // `prepare` runs before anyone can connect.
 Publisher& publisher(const std::function<void(Publisher&)>& prepare) {
-  State& it = state();
+  State& it = State::get();
   const std::scoped_lock lock(it.starting);
   if (it.publisher) {
     prepare(*it.publisher);
@@ -74,15 +46,7 @@ Publisher& publisher(const std::function<void(Publisher&)>& prepare) {
   made->start([](const wire::Message&) { throw Error("a C++ reference publishes only arrays."); });
   it.publisher = std::move(made);
   it.file.emplace(path);
-  atexit([] {
-    if (const auto& file = state().file) file->remove();
-  });
   return *it.publisher;
-}
-
-Publisher* started_publisher() {
-  const std::scoped_lock lock(state().starting);
-  return state().publisher.get();
 }
 
 lockstep::Verdict check_as_reference(const std::vector<lockstep::Checked>& arrays, const std::string& place) {
@@ -108,7 +72,7 @@ lockstep::Verdict check_as_actual(const std::vector<lockstep::Checked>& arrays, 
     options.compare.show = given->show;
     options.mixed_dtypes = given->mixed_dtypes != 0;
   }
-  std::optional<lockstep::Partner>& partner = state().partner;
+  std::optional<lockstep::Partner>& partner = State::get().partner;
   if (!partner) partner.emplace(lockstep::reference_path());
   lockstep::Verdict verdict = partner->check(arrays, options, place, say);
   if (!verdict.passed()) say(verdict.text());
@@ -128,36 +92,10 @@ bool react_to_failure(const gpudiff_result& result, const std::string& on_mismat
   return lockstep::is_being_debugged();
 }
 
-// The other side reports an early exit too, but it may be in another terminal or another job.
-void part(int status, void* /*unused*/) noexcept {
-  try {
-    State& it = state();
-    const std::unique_lock lock(it.checking, std::try_to_lock);
-    if (!lock || it.broken) return;
-    Publisher* reference = started_publisher();
-    const std::optional<std::string> sequel = it.partner  ? it.partner->part(say)
-                                              : reference ? reference->part(say)
-                                                          : std::nullopt;
-    if (!sequel) return;
-    say("gpudiff: this side ends, but " + *sequel);
-    // A program that fails keeps its own status.
-    const bool aborts = status == 0 && lockstep::on_mismatch() == "abort";
-    if (!journal::note_sequel(*sequel, aborts ? "SIGABRT" : nullptr) && lockstep::is_being_debugged())
-      raise(SIGTRAP);
-    if (aborts) {
-      fflush(nullptr);
-      abort();
-    }
-  } catch (const std::exception& error) {
-    fprintf(stderr, "gpudiff: cannot tell whether the other side has more checks: %s\n", error.what());
-  }
-}
-
 gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options,
                      const std::string& place) {
-  thread_local std::string text;
-  thread_local std::string json;
-  State& it = state();
+  auto& [text, json] = texts_of_this_thread();
+  State& it = State::get();
   const std::scoped_lock lock(it.checking);
   gpudiff_result result{0, 0, ++it.checks, 0, nullptr, nullptr};
   const bool told_before = it.broken.has_value();
@@ -181,7 +119,6 @@ gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options
     json = to_text({{"match", false}, {"check", result.number}, {"error", *it.broken}});
     if (!told_before) say(text + "\nLater checks will fail without a report.");
   }
-  [[maybe_unused]] static const int parts_at_exit = on_exit(part, nullptr);
   result.text = text.c_str();
   result.json = json.c_str();
   if (result.match) {
@@ -193,9 +130,10 @@ gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options
 }
 
 }  // namespace
-}  // namespace gpudiff
+}  // namespace gpudiff::library
 
 using namespace gpudiff;
+using namespace gpudiff::library;
 
 gpudiff_result gpudiff_check_v1(const gpudiff_array* arrays, size_t count, const gpudiff_options* options,
                                 const char* file, int line) {
@@ -224,12 +162,12 @@ int gpudiff_publish_v1(const gpudiff_array* array) {
 
 void gpudiff_withdraw_v1(const char* name) {
   const ErrnoKept kept;
-  if (Publisher* it = started_publisher()) it->withdraw(name);
+  if (Publisher* it = State::get().started_publisher()) it->withdraw(name);
 }
 
 void gpudiff_serve_v1() {
   const ErrnoKept kept;
-  Publisher* it = started_publisher();
+  Publisher* it = State::get().started_publisher();
   if (!it) return say("gpudiff: nothing is published, so there is nothing to serve.");
   it->set_checking(false);
   say("gpudiff: serving; Ctrl-C ends it");

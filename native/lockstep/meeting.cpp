@@ -135,7 +135,8 @@ Json Meeting::tell_sequel(const Json& request) {
     check_->done = true;
     changed_.notify_one();
   }
-  return {{"possible", phase_ == Phase::checking && (check_ || partner_->ours.may_still_come())}};
+  const bool may_come = check_ || partner_->will_say_when_done || partner_->ours.may_still_come();
+  return {{"possible", phase_ == Phase::checking && may_come}};
 }
 
 void Meeting::meet(const wire::Message& request, bool published) {
@@ -187,7 +188,7 @@ void Meeting::attend() {
       return send({{"error", why}});
     }
   }
-  if (!partner_) partner_ = {waiting_->process, waiting_->name.has_value()};
+  if (!partner_) partner_ = {waiting_->process, waiting_->name.has_value(), check_->lingers};
   send({{"ticket", check_->ticket},
         {"number", check_->verdict.number},
         {"place", check_->place},

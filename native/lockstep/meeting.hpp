@@ -58,6 +58,7 @@ class Meeting {
   struct Partnership {
     Process process;
     bool is_watch;
+    bool will_say_when_done;  // A script that gpu-reference runs goes on to serve().
     Pace ours = {};
     Pace theirs = {};
     bool has_asked_for_sequel = false;

@@ -23,6 +23,7 @@ bool Pace::may_still_come() const { return Clock::now() - left_ < 2 * longest_ +
 
 std::optional<std::string> await_sequel(const std::string& whom, const Say& say,
                                         const std::function<Sequel()>& ask) {
+  if (allows_early_exit()) return std::nullopt;
   constexpr double kUsualLimit = 30;
   const double given = wait_limit();
   const std::chrono::duration<double> limit(std::isinf(given) ? kUsualLimit : given);

@@ -11,7 +11,9 @@ Patience::Patience(std::string whom, std::string path, uint64_t check, Say say)
       path_(std::move(path)),
       check_(check),
       say_(std::move(say)),
-      limit_(wait_limit()) {}
+      limit_(wait_limit()) {
+  allows_early_exit();  // A typo in it is better told now than at exit.
+}
 
 void Patience::throw_ended() const {
   throw PeerLost(whom_ + " has ended after " + counted(check_ - 1, "check") + ", so check " +

@@ -51,6 +51,8 @@ bool plays_reference() { return choice("GPUDIFF_ROLE", {"actual", "reference"}) 
 
 std::string on_mismatch() { return choice("GPUDIFF_ON_MISMATCH", {"stop", "continue", "abort"}); }
 
+bool allows_early_exit() { return choice("GPUDIFF_EARLY_EXIT", {"report", "allow"}) == "allow"; }
+
 double wait_limit() {
   const std::string text = variable("GPUDIFF_TIMEOUT");
   if (text.empty()) return HUGE_VAL;

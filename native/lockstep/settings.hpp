@@ -12,6 +12,8 @@ std::string reference_path(const std::string& given = "");
 bool plays_reference();
 // GPUDIFF_ON_MISMATCH: "stop", "continue" or "abort".
 std::string on_mismatch();
+// GPUDIFF_EARLY_EXIT
+bool allows_early_exit();
 // GPUDIFF_TIMEOUT, in seconds. Infinite by default.
 double wait_limit();
 

@@ -97,7 +97,7 @@ Side Draft::finish() const {
 }
 
 const Shape& Draft::outer() const {
-  static const Shape none;
+  static const Shape& none = *new Shape;
   return operand_.shape ? *operand_.shape : none;
 }
 

@@ -50,6 +50,13 @@ void Publisher::withdraw(const std::string& name) {
   entries_.erase(name);
 }
 
+void Publisher::withdraw_all() {
+  const std::scoped_lock serving(serving_);
+  for (auto& [key, lease] : leases_) lease.revoked = true;
+  const std::scoped_lock lock(mutex_);
+  entries_.clear();
+}
+
 // The partner maps the array for this check alone: between checks it may be freed, which is undefined while
 // it is mapped. A copy into a buffer that stays mapped costs more, as the GPU then switches processes twice.
 Json Publisher::offer(const lockstep::Checked& array) {

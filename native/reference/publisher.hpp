@@ -27,6 +27,7 @@ class Publisher {
   // For memory that nothing can keep alive. Once it has been replaced or withdrawn, no request reads it.
   void publish_borrowed(const std::string& name, const Json& description, bool on_device);
   void withdraw(const std::string& name);
+  void withdraw_all();
 
   // Lockstep, for one thread at a time. While it is checking, a watch waits for the next check.
   void set_checking(bool checking) { meeting_.set_checking(checking); }

@@ -1,7 +1,5 @@
 #include "report/values.hpp"
 
-#include <map>
-
 #include "base/text.hpp"
 
 namespace gpudiff {
@@ -31,11 +29,9 @@ std::string index_text(const Index& index, const std::vector<std::string>& field
 }
 
 std::string route_text(const std::string& route) {
-  static const std::map<std::string, std::string> words = {{"ipc", "device memory over IPC"},
-                                                           {"staged", "device memory, staged"},
-                                                           {"debugger", "read by the debugger"}};
-  const auto found = words.find(route);
-  return found == words.end() ? route : found->second;
+  if (route == "ipc") return "device memory over IPC";
+  if (route == "staged") return "device memory, staged";
+  return route == "debugger" ? "read by the debugger" : route;
 }
 
 std::vector<std::string> aligned(const std::vector<std::vector<std::string>>& rows, const std::string& gap) {

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from support import tools
+from support.debugger import debug
 from support.lockstep import AS_REFERENCE
 
 PROGRAM_ENDS = "this side ends, but the reference goes on to check"
@@ -68,6 +69,37 @@ def test_the_abort_setting(stage, program):
     assert PROGRAM_ENDS in ours.output and "FINISHED UNHARMED" in ours.output
 
 
+def test_a_short_run_can_be_allowed(stage, program, gdb):
+    stage.python(checks(3))
+    (result,) = run(stage, gdb, 0, "--", program, "steps", 2, env={"GPUDIFF_EARLY_EXIT": "allow"})
+    assert result["matches"] == 2
+
+
+def test_checks_in_destructors_and_exit_handlers_count(stage, program):
+    other = stage.python(f"import atexit\natexit.register(exec, {checks(2)!r}, {{}})\n{checks(2)}")
+    ours = stage.start(program, "destructor", 2, 2)
+    assert [line["match"] for line in ours.end()] == [True, False] * 2
+    other.end()
+    for side in (ours, other):
+        assert "this side ends" not in side.output and side.output.count("MISMATCH  1 of") == 2
+
+
+@pytest.mark.parametrize("scene", ["forking", "closing"])
+def test_the_exit_harms_no_program(stage, program, scene):
+    stage.python(checks(2) + "input()", typed=True)
+    ours = stage.start(program, scene, 2)
+    assert len(ours.end()) == 2 and "FINISHED UNHARMED" in ours.output
+
+
+def test_a_reference_that_is_exiting_lends_no_freed_memory(stage, program, gdb):
+    other = stage.start(program, "lending", 2, env=AS_REFERENCE)
+    # A slow step makes the reference wait that much longer.
+    stops = ["break show", "run", "shell sleep 3", "continue", "shell sleep 1", "gpu-compare 0 ref:local"]
+    session = debug(gdb, program, stops, arguments=["steps", 2], env=stage.env)
+    assert "has nothing named 'local'" in session["gpu-compare 0 ref:local"]
+    other.end()
+
+
 def run(stage, debugger, status, *words, env=None):
     ours = stage.start(
         sys.executable, "-m", "gpudiff", "run", "--debugger", debugger, "--json", *words, env=env
@@ -103,3 +135,22 @@ def test_too_few_hits_fail_a_run(stage, any_debugger, tmp_path, watched, by_comm
     if other:
         other.end(count - 4)
         assert ("the program has ended after 4 checks" in other.output) == (count == 5)
+
+
+@pytest.mark.parametrize(
+    ("pause", "settings", "arguments"),
+    [(2, "", []), (0, "set detach-on-fork off\nset schedule-multiple on", ["fork"])],
+    ids=["slow last step", "a child lives on"],
+)
+def test_a_script_is_waited_for_and_asked_in_time(stage, gdb, tmp_path, pause, settings, arguments):
+    script, line = tmp_path / "ref.py", tools.line_of("lockstep_watched.cpp", "WATCHED")
+    script.write_text(f"""
+import gpudiff, time
+for step in range(1, 6):
+    time.sleep({pause} * (step == 5))
+    gpudiff.check(v=[-step] * 4)
+""")
+    (tmp_path / "checks.gdb").write_text(f"{settings}\ngpu-reference {script}\ngpu-watch {line} v ref:v")
+    program = tools.host_program("lockstep_watched.cpp")
+    (result,) = run(stage, gdb, 1, "-x", tmp_path / "checks.gdb", "--", program, *arguments)
+    assert "the reference goes on to check 5" in result["text"]

@@ -146,6 +146,7 @@ def test_abort_setting(stage, program):
         ("GPUDIFF_TIMEOUT", "0.1", "did not come to check 1 within 0.1 s"),
         ("GPUDIFF_TIMEOUT", "soon", "Give a number of seconds"),
         ("GPUDIFF_ON_MISMATCH", "explode", "Use one of: stop, continue, abort"),
+        ("GPUDIFF_EARLY_EXIT", "yes", "Use one of: report, allow"),
         ("GPUDIFF_REFERENCE", "two words", "cannot name a socket"),
     ],
 )

@@ -23,9 +23,10 @@ def hit(stage):
     path = _core.socket_path(f"reference-{stage.env['GPUDIFF_REFERENCE']}.sock")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as watched:
 
-        def hit(name, value, count=4):
+        def hit(name, value, count=4, meanwhile=lambda: None):
             meeting = {"reference": path, "timeout": 30, "program": watched.pid, "name": name, "held": None}
             check, result = pairing.meet(meeting), None
+            meanwhile()
             ours = {"kind": "array", "label": "ours", "value": np.full(count, value)}
             sides = [ours, {"kind": "ref", "label": f"ref:{name}", "name": name}]
             try:
@@ -77,6 +78,19 @@ def test_errors_reach_both_sides(stage, hit):
     hit.end_program()
     assert "sizes differ" in other.end(1)[0]["arrays"]["u"]["error"]
     assert "the program has ended after 1 check" in other.output
+
+
+def test_a_check_is_not_compared_with_a_successors(stage, hit):
+    first = stage.python("gpudiff.check(u=np.full(4, 1))")
+
+    def replace():
+        first.process.kill()
+        first.process.wait()
+        stage.python("gpudiff.serve(u=np.full(4, 7))").expect("serving")
+
+    with pytest.raises(Error, match="the reference has ended"):
+        hit("u", 7, meanwhile=replace)
+    assert hit("u", 7) == 0
 
 
 @pytest.mark.parametrize("checks", [False, True])

@@ -1,12 +1,16 @@
-// One side of lockstep on the host, in the scene that its first argument names.
+// One side of lockstep on the host, in the scene that its first argument names. A second is the number of
+// steps that come before it.
 #include <dlfcn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <gpudiff/check.hpp>
 #include <memory>
+#include <thread>
 
 #include "planted.hpp"
 
@@ -74,6 +78,32 @@ void publishing() {
   gpudiff::serve();
 }
 
+// It is made before the first check, and so destroyed after whatever that has made.
+struct Last {
+  bool checks = false;
+  ~Last() {
+    if (checks) steps(2, 2);
+  }
+} last;
+
+// Children that know nothing of gpudiff exit while a thread is inside it.
+void forking() {
+  std::atomic<bool> done = false;
+  std::thread busy([&] {
+    while (!done) gpudiff::withdraw("absent");
+  });
+  for (int i = 0; i < 100; ++i) {
+    if (fork() == 0) {
+      alarm(20);
+      exit(0);
+    }
+    int status = -1;
+    REQUIRE(wait(&status) > 0 && status == 0);
+  }
+  done = true;
+  busy.join();
+}
+
 std::string signal_state() {
   std::string state;
   sigset_t blocked;
@@ -91,8 +121,12 @@ std::string signal_state() {
 int main(int argc, char** argv) {
   const std::string scene = argv[1];
   const std::string signals = signal_state();
-  if (scene == "steps" || scene == "killed" || scene == "trapped")
-    steps(atoi(argv[2]), argc > 3 ? atoi(argv[3]) : 0);
+  const std::vector<float> local = ramp();
+  if (scene == "lending") REQUIRE(gpudiff::publish("local", local));
+  if (argc > 2) steps(atoi(argv[2]), argc > 3 ? atoi(argv[3]) : 0);
+  last.checks = scene == "destructor";
+  if (scene == "forking") forking();
+  if (scene == "closing") closefrom(3);
   if (scene == "killed") raise(SIGKILL);
   if (scene == "trapped") raise(SIGTRAP);
   if (scene == "forms") forms();

@@ -27,10 +27,9 @@ def processes() -> list[gdb.Inferior]:
     return [inferior for inferior in gdb.inferiors() if inferior.pid and inferior.threads()]
 
 
-def _note_missing_hits(active: list[Watch]) -> None:
-    for watch in active:
-        watch.score.missing_hits = watch.check.at_exit(watch.score.hits)
-    for partners in {watch.partners for watch in active if watch.partners}:
+def _ask_for_sequels(active: list[Watch], inferior: int) -> None:
+    """At once, even if other processes run on: the reference does not wait long for one that has ended."""
+    for partners in {it.partners for it in active if it.partners and it.partners.inferior == inferior}:
         paired = [watch.score for watch in active if watch.partners == partners]
         try:
             sequel = partners.sequel()
@@ -39,15 +38,18 @@ def _note_missing_hits(active: list[Watch]) -> None:
                 score.warn(f"the reference may have more checks: {explain(error)}")
             continue
         for score in paired:
-            score.missing_hits = score.missing_hits or sequel
+            score.missing_hits = sequel
 
 
 def _on_exit(event: gdb.ExitedEvent) -> None:
+    # A program that was killed, or a watch that was switched off, is expected to fall short.
+    was_killed = not hasattr(event, "exit_code")
+    active = [it for it in watches if not was_killed and it.breakpoint.is_valid() and it.breakpoint.enabled]
+    _ask_for_sequels(active, event.inferior.num)
     if any(inferior != event.inferior for inferior in processes()):
         return
-    # A program that was killed, or a watch that was switched off, is expected to fall short.
-    if hasattr(event, "exit_code"):
-        _note_missing_hits([it for it in watches if it.breakpoint.is_valid() and it.breakpoint.enabled])
+    for watch in active:
+        watch.score.missing_hits = watch.check.at_exit(watch.score.hits) or watch.score.missing_hits
     ended = scores()
     # Before the scores start afresh, or an interrupt in between would lose them.
     for listener in listeners:

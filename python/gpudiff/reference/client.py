@@ -12,6 +12,8 @@ from gpudiff.reading import pieces
 
 _ALIGNMENT = 256
 _seen: set[str] = set()
+# By path, while a watch holds one of its checks. A successor on that path knows nothing of the check.
+held: dict[str, _core.Peer] = {}
 
 
 def await_start(path: str, seconds: float) -> None:
@@ -25,6 +27,8 @@ def await_start(path: str, seconds: float) -> None:
 
 def connect(path: str | None, seconds: float) -> _core.Peer:
     path = path or _core.reference_path()
+    if path in held:
+        return held[path]
     if not _core.is_live(path):
         raise Error(
             f"no reference is running at {path}. Start one with `gpu-reference FILE.py`, "

@@ -14,13 +14,16 @@ def meet(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
     client.await_start(request["reference"], request["timeout"])
     reference = client.connect(request["reference"], request["timeout"])
     reply = json.loads(_core.meet_for_watch(reference, request["name"], request["program"], request["held"]))
+    if "ticket" in reply:
+        client.held[request["reference"]] = reference
     return {key: reply[key] for key in ("ticket", "number", "place", "later", "watched") if key in reply}
 
 
 def conclude(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
     """Hands over the "results", by name, which lets the reference go on."""
-    outcomes = [_outcome(name, result) for name, result in request["results"].items()]
     reference = client.connect(request["reference"], request["timeout"])
+    client.held.pop(request["reference"], None)
+    outcomes = [_outcome(name, result) for name, result in request["results"].items()]
     _core.conclude_for_watch(reference, request["ticket"], outcomes)
     return {}
 

@@ -38,7 +38,6 @@ class Reference:
         self._checking = threading.Lock()
         self._checked: object = None
         threading.Thread(target=self._attend, name="gpudiff", daemon=True).start()
-        atexit.register(self._at_exit)
 
     def publish(self, name: str, value: object) -> None:
         # The arrays of a failed check would hide it.
@@ -116,14 +115,15 @@ class Reference:
         self._publish_array(label, result, once=True)
         return {"result": label}
 
-    def _at_exit(self) -> None:
-        if os.getpid() != self.pid:
-            return
-        with contextlib.suppress(KeyboardInterrupt, Error):
+    def part(self) -> None:
+        try:
             if sequel := self._publisher.part(_say):
                 _say(f"gpudiff: this side ends, but {sequel}")
-        with contextlib.suppress(OSError):
-            os.unlink(self.path)
+        except Error as error:
+            _say(f"gpudiff: cannot tell whether the other side has more checks: {error}")
+        finally:
+            with contextlib.suppress(OSError):
+                os.unlink(self.path)
 
 
 _lock = threading.Lock()
@@ -132,6 +132,14 @@ _reference: Reference | None = None
 on_serve: Callable[[], None] | None = None
 # Runs when a script starts to wait in check(). Only a script that has no terminal sets it.
 on_check: Callable[[], None] | None = None
+
+
+# On import, so that it comes after the script's own exit handlers, which may check.
+@atexit.register
+def _at_exit() -> None:
+    if _reference and _reference.pid == os.getpid():
+        with contextlib.suppress(KeyboardInterrupt):
+            _reference.part()
 
 
 def current(checking: bool = False) -> Reference:
