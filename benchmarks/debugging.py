@@ -21,6 +21,7 @@ from support.debugger import debug
 
 HERE = Path(__file__).parent
 COMPARE = "gpu-compare d_actual@n d_expected@n"
+WATCH = "gpu-watch each_step d_small[0]@262144 d_small[1]"
 FOUND = "MISMATCH  1,000 of"
 
 
@@ -80,19 +81,32 @@ def _commands(name: str, directory: str) -> list[str]:
         "ignore $bpnum 1000",
         "timed ignored 4 continue",
         "delete $bpnum",
-        "gpu-watch each_step d_small[0]@262144 d_small[1]",
+        WATCH,
         "timed watched 4 continue",
         "timed hits 1 gpu-watch",
+        "delete",
     ]
-    if name == "gdb":
-        for hits in (1000, 10_000):
-            commands += [f"set var steps = {hits}", f"timed hits-{hits} 1 continue", "python show_memory()"]
-        commands.append("timed all-hits 1 gpu-watch")
-    commands.append("delete")
     if name == "cuda-gdb":
         read = "python gdb.cuda.read_global_memory(int(gdb.parse_and_eval('d_actual')), 1 << 26)"
         commands += ["break stop_inside", "continue", f"timed kernel 22 {COMPARE}", f"timed read 2 {read}"]
     return commands
+
+
+def _many_hits(debugger: str, facts: list[str]) -> Row:
+    """Several times, as a host's speed drifts; in fresh debuggers, so that no slowdown carries over."""
+    commands = ["break stop_here", "run", WATCH, "continue"]
+    for hits in (1000, 10_000):
+        commands += [f"set var steps = {hits}", f"timed hits-{hits} 1 continue", "python show_memory()"]
+    sessions = [Session(debugger, [*commands, "timed counts 1 gpu-watch"]) for _ in range(3)]
+    for session in sessions:
+        session.timing("counts", "11,050 matches")
+    few, many = (
+        Timing.of_all([session.timing(label).median for session in sessions])
+        for label in ("hits-1000", "hits-10000")
+    )
+    growth = max(after - before for before, after in map(Session.memory, sessions))
+    facts.append(f"The debugger, the engine and the program grow by at most {growth:.1f} MiB in 10,000 hits.")
+    return within("10,000 such hits", many, 11, "1,000 hits", few)
 
 
 def gpu_rows(facts: list[str]) -> Iterator[Row]:
@@ -149,13 +163,7 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
             empty,
         )
         if name == "gdb":
-            session.timing("all-hits", "11,200 matches")
-            few, many = session.timing("hits-1000"), session.timing("hits-10000")
-            yield within("10,000 such hits", many, 11, "1,000 hits", few)
-            facts.append(
-                "The debugger, the engine and the program hold {:,.1f} MiB after 1,000 hits, and {:,.1f} MiB "
-                "after 10,000 more.".format(*session.memory())
-            )
+            yield _many_hits(_debuggers()[name], facts)
 
     checks = Timing.of(lockstep.time_checks(2000))
     yield under(

@@ -19,8 +19,11 @@ class Timing(NamedTuple):
     @staticmethod
     def of(samples: Sequence[float]) -> "Timing":
         """The first sample is the warm-up."""
-        kept = samples[1:] or samples
-        return Timing(statistics.median(kept), min(kept), max(kept))
+        return Timing.of_all(samples[1:] or samples)
+
+    @staticmethod
+    def of_all(samples: Sequence[float]) -> "Timing":
+        return Timing(statistics.median(samples), min(samples), max(samples))
 
     def __str__(self) -> str:
         digits = 0 if self.median >= 100 else 1 if self.median >= 10 else 2
