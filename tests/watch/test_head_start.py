@@ -82,15 +82,17 @@ def test_an_interrupt_leaves_the_engine_nothing_of_the_programs(watch, gdb):
     interrupt = """
 run_until = helper.run_until
 
-def interrupted(*arguments):
-    helper.run_until = run_until
-    run_until(*arguments)
+def ctrl_c(milliseconds):
     raise KeyboardInterrupt
+
+def interrupted(process, is_done, *more):
+    helper.run_until = run_until
+    run_until(process, ctrl_c, *more)
 """
     arrange, is_running = "python helper.run_until = interrupted", "python print(engine.is_running())"
-    commands = ["tbreak checkpoint if step == 4", "run moving", arrange, "continue", is_running, "cont"]
+    commands = ["tbreak checkpoint if step == 22", "run moving", arrange, "continue", is_running, "cont"]
     out = watch(gdb, commands, spy=interrupt)
-    assert "could not check at hit 5" in out["continue"] and out[is_running] == "False\n"
+    assert "could not check at hit 23" in out["continue"] and out[is_running] == "False\n"
     assert "140 hits, 119 matches, 20 mismatches (the first at hit 7), 1 error" in out["cont"]
 
 
