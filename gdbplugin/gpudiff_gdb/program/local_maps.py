@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
-import functools
 import os
 import struct
 
@@ -32,12 +31,16 @@ class LocalMaps:
         # By a live thread: after `main` calls pthread_exit, the process's own entry is empty.
         self._file = f"/proc/{pid}/task/{thread}/maps"
         self._found: list[Region] = []
+        self._whole: Maps | None = None
 
-    @functools.cached_property
+    @property
     def _listed(self) -> Maps:
-        return maps.of_file(self._file)
+        self._whole = self._whole or maps.of_file(self._file)
+        return self._whole
 
     def at(self, address: int) -> Region | None:
+        if self._whole:
+            return self._whole.at(address)
         for region in self._found:
             if region.start <= address < region.end:
                 return region
