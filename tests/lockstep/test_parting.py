@@ -1,6 +1,5 @@
 """A side that ends before the other's last check says so too."""
 
-import json
 import signal
 import sys
 
@@ -71,7 +70,9 @@ def test_the_abort_setting(stage, program):
 
 def test_a_short_run_can_be_allowed(stage, program, gdb):
     stage.python(checks(3))
-    (result,) = run(stage, gdb, 0, "--", program, "steps", 2, env={"GPUDIFF_EARLY_EXIT": "allow"})
+    (result,) = stage.gpudiff_run(gdb, 0, "--", program, "steps", 2, env={"GPUDIFF_EARLY_EXIT": "allow"})[
+        "watches"
+    ]
     assert result["matches"] == 2
 
 
@@ -100,18 +101,12 @@ def test_a_reference_that_is_exiting_lends_no_freed_memory(stage, program, gdb):
     other.end()
 
 
-def run(stage, debugger, status, *words, env=None):
-    ours = stage.start(
-        sys.executable, "-m", "gpudiff", "run", "--debugger", debugger, "--json", *words, env=env
-    )
-    ours.end(status)
-    return json.loads(ours.output.splitlines()[-1])["watches"]
-
-
 @pytest.mark.parametrize("setting", ["stop", "abort"])
 def test_too_few_checks_fail_a_run(stage, program, gdb, setting):
     stage.python(checks(3))
-    (result,) = run(stage, gdb, 1, "--", program, "steps", 2, env={"GPUDIFF_ON_MISMATCH": setting})
+    (result,) = stage.gpudiff_run(gdb, 1, "--", program, "steps", 2, env={"GPUDIFF_ON_MISMATCH": setting})[
+        "watches"
+    ]
     assert "2 matches, 0 mismatches; the reference goes on to check 3 at <string>:7" in result["text"]
 
 
@@ -127,7 +122,9 @@ def test_too_few_hits_fail_a_run(stage, any_debugger, tmp_path, watched, by_comm
     (tmp_path / "checks.gdb").write_text("\n".join([f"gpu-reference {script}"] * by_command + lines))
     other = None if by_command else stage.start(sys.executable, script)
     program = tools.host_program("lockstep_watched.cpp")
-    results = run(stage, any_debugger, count - 4, "-x", tmp_path / "checks.gdb", "--", program)
+    results = stage.gpudiff_run(any_debugger, count - 4, "-x", tmp_path / "checks.gdb", "--", program)[
+        "watches"
+    ]
     remark = "; the reference goes on to check 5 at ref.py:2" * (count - 4)
     assert [it["text"].partition("4 hits, ")[2] for it in results] == [
         f"4 matches, 0 mismatches{remark}"
@@ -152,5 +149,5 @@ for step in range(1, 6):
 """)
     (tmp_path / "checks.gdb").write_text(f"{settings}\ngpu-reference {script}\ngpu-watch {line} v ref:v")
     program = tools.host_program("lockstep_watched.cpp")
-    (result,) = run(stage, gdb, 1, "-x", tmp_path / "checks.gdb", "--", program, *arguments)
+    (result,) = stage.gpudiff_run(gdb, 1, "-x", tmp_path / "checks.gdb", "--", program, *arguments)["watches"]
     assert "the reference goes on to check 5" in result["text"]

@@ -1,7 +1,5 @@
 """A program's own gpudiff::check under `gpudiff run`."""
 
-import json
-import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -16,19 +14,8 @@ def run(stage, program, gdb, tmp_path):
     def run(status, arguments, *options, env=None, checks=""):
         (tmp_path / "checks.gdb").write_text(checks)
         stage.start(program, "steps", 4, env=AS_REFERENCE)
-        command = [
-            "run",
-            "--debugger",
-            gdb,
-            "--json",
-            *options,
-            *(["-x", tmp_path / "checks.gdb"] * bool(checks)),
-        ]
-        ours = stage.start(
-            sys.executable, "-m", "gpudiff", *command, "--", program, *arguments.split(), env=env
-        )
-        ours.end(status)
-        return json.loads(ours.output.splitlines()[-1])
+        script = ["-x", tmp_path / "checks.gdb"] * bool(checks)
+        return stage.gpudiff_run(gdb, status, *options, *script, "--", program, *arguments.split(), env=env)
 
     return run
 

@@ -83,6 +83,13 @@ class Stage(contextlib.ExitStack):
     def python(self, code, **options):
         return self.start(sys.executable, "-u", "-c", f"import gpudiff, numpy as np\n{code}", **options)
 
+    def gpudiff_run(self, debugger, status, *words, env=None):
+        """Gives its results, once it has ended with that status."""
+        command = [sys.executable, "-m", "gpudiff", "run", "--debugger", debugger, "--json", *words]
+        side = self.start(*command, env=env)
+        side.end(status)
+        return json.loads(side.output.splitlines()[-1])
+
 
 def device_program():
     return tools.cuda_program("lockstep_device.cpp", *flags())
