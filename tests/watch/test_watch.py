@@ -193,6 +193,7 @@ def test_scripts_that_fail_or_compare_nothing_do_not_pass(gdb, steps):
     outputs = debug(gdb, steps, commands).all("run 2 0")
     for output, (_, message) in zip(outputs, scripts.values(), strict=True):
         assert message in output
+    assert re.search("ERROR  .*planted", outputs[list(scripts).index("sources.gdb")])
 
 
 def test_set_before_the_program_is_loaded_and_kept_across_cd(gdb, steps):
