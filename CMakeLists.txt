@@ -31,6 +31,9 @@ if(GPUDIFF_SANITIZE)
 endif()
 
 include(cmake/dependencies.cmake)
+if(GPUDIFF_KERNELS)
+  include(cmake/kernels.cmake)
+endif()
 add_subdirectory(native)
 add_subdirectory(examples)
 
@@ -39,7 +42,7 @@ if(GPUDIFF_TESTS)
 endif()
 
 # An installation is a directory of Python packages, as site-packages is.
-install(DIRECTORY python/gpudiff gdbplugin/gpudiff_gdb DESTINATION . PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY python/gpudiff python/gpudiff_common gdbplugin/gpudiff_gdb DESTINATION . PATTERN __pycache__ EXCLUDE)
 include(cmake/source.cmake)
 
 # Without pip, nothing else makes the command, or says which Python the engine is to run in.

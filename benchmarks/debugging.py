@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.rows import GIB, Row, Timing, at_most_more, failing, measure, under, within
-from gpudiff.initfiles import loader
+from gpudiff.cli.initfiles import loader
 from support import lockstep, tools
 from support.debugger import debug
 

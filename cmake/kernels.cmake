@@ -24,7 +24,7 @@ function(add_kernel_image source image)
     OUTPUT ${image}
     COMMAND ${NVCC} -std=c++20 -O3 --fmad=false --expt-relaxed-constexpr --threads 0 ${targets}
             -gencode=arch=compute_${oldest},code=compute_${oldest} -Xfatbin=-compress-all
-            -I${CMAKE_CURRENT_SOURCE_DIR} -MD -MF ${image}.d -fatbin ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${image}
+            -I${PROJECT_SOURCE_DIR}/native -MD -MF ${image}.d -fatbin ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${image}
     DEPENDS ${source}
     DEPFILE ${image}.d
     COMMENT "Compiling the GPU kernels"

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import gpudiff
-from gpudiff import cli
-from gpudiff_gdb.syntax import defaults, usages, watches
-from gpudiff_gdb.syntax.options import Option, Usage
+from gpudiff.cli.commands import COMMANDS
+from gpudiff_common.syntax import defaults, usages, watches
+from gpudiff_common.syntax.options import Option, Usage
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 
@@ -53,9 +53,7 @@ def settings() -> str:
 
 
 def shell() -> str:
-    return table(
-        ["Command", "Does"], [(f"`gpudiff {name}`", it.summary) for name, it in cli.COMMANDS.items()]
-    )
+    return table(["Command", "Does"], [(f"`gpudiff {name}`", it.summary) for name, it in COMMANDS.items()])
 
 
 def function(name: str) -> str:

@@ -8,7 +8,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from gpudiff import Error, _core, debuggers, initfiles
+from gpudiff import Error, _core
+from gpudiff.cli import debuggers, initfiles
 
 HERE = Path(__file__).resolve().parent
 # From where the wrong elements lie, through what they hold, to no bug at all.

@@ -1,4 +1,4 @@
-"""ZeroMQ and fast reads, through our C library; see native/bridge."""
+"""ZeroMQ and fast reads, through our C library; see native/debugger."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import functools
 import json
 from typing import Any, Dict
 
+from gpudiff_common.errors import Error, PeerLost
+
 from . import paths
-from .errors import Error, PeerLost
 
 Head = Dict[str, Any]
 

@@ -13,8 +13,9 @@ import time
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from . import paths
-from .errors import Error
 
 _running: set[Child] = set()
 

@@ -6,10 +6,11 @@ import os
 import time
 from typing import Callable, Optional
 
+from gpudiff_common.errors import Error, PeerLost
+
 from . import bridge, paths, settings
 from .bridge import Head
 from .children import Child
-from .errors import Error, PeerLost
 from .terminal import Progress
 
 # The engine's own waits end at the time limit, with a better message than ours.
@@ -30,7 +31,7 @@ class _Engine:
         try:
             self.child = Child(
                 paths.own_python(),
-                "gpudiff.engine",
+                "gpudiff.engine.server",
                 [socket],
                 environment,
                 socket,

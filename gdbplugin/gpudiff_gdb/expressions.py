@@ -8,10 +8,11 @@ from typing import Callable
 
 import gdb
 
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax.reads import inner_reads
+
 from . import values
 from .buffer import Buffer
-from .errors import Error
-from .syntax.reads import inner_reads
 
 
 def is_type(name: str) -> bool:

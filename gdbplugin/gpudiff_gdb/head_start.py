@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple, Sequence
 
+from gpudiff_common.syntax.operands import walk
+
 from . import bridge, engine
 from .bridge import Head
 from .buffer import Buffer
-from .syntax.operands import walk
 
 _MOST_PRECEDENTS = 256
 

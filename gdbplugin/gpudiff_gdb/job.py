@@ -5,17 +5,18 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax.operands import Operand, parse_operand, reference_names, walk
+from gpudiff_common.syntax.options import Parsed, Usage
+from gpudiff_common.syntax.words import split_words
+
 from . import engine, observers, references, settings, snapshots
 from .bridge import Head
 from .buffer import Buffer
-from .errors import Error
 from .expressions import Expressions, is_type
 from .head_start import HeadStart
 from .pairing import Pairing
 from .program.access import Access
-from .syntax.operands import Operand, parse_operand, reference_names, walk
-from .syntax.options import Parsed, Usage
-from .syntax.words import split_words
 
 
 class Job:

@@ -8,14 +8,15 @@ def _load_gpudiff() -> None:
 
     if "gpudiff_gdb.commands" in sys.modules:
         return
-    # By its path: the directory above holds another Python's packages, which must stay off sys.path.
-    directory = os.path.dirname(os.path.realpath(__file__))
-    spec = importlib.util.spec_from_file_location("gpudiff_gdb", os.path.join(directory, "__init__.py"))
-    assert spec and spec.loader
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[spec.name])
+    # By their paths: this folder holds another Python's packages, which must stay off sys.path.
+    packages = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+    for name in ("gpudiff_common", "gpudiff_gdb"):
+        spec = importlib.util.spec_from_file_location(name, os.path.join(packages, name, "__init__.py"))
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
     importlib.import_module("gpudiff_gdb.commands").register()
-    importlib.import_module("gpudiff_gdb.program.events").connect()
+    importlib.import_module("gpudiff_gdb.program.startup").connect()
 
 
 _load_gpudiff()

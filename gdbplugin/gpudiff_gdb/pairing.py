@@ -9,9 +9,10 @@ from typing import ClassVar, Iterable, NamedTuple
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from . import engine, references, settings
 from .bridge import Head
-from .errors import Error
 
 
 class Partners(NamedTuple):

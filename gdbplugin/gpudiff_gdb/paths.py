@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from .errors import Error
+from gpudiff_common.errors import Error
 
 _PLUGIN = os.path.dirname(os.path.realpath(__file__))
 _PACKAGE = os.path.join(os.path.dirname(_PLUGIN), "gpudiff")

@@ -10,11 +10,12 @@ import time
 
 import gdb
 
+from gpudiff_common.errors import Error, PeerLost
+from gpudiff_common.syntax.options import nearest
+
 from . import bridge, paths, settings
 from .bridge import Head
 from .children import Child
-from .errors import Error, PeerLost
-from .syntax.options import nearest
 
 _child: Child | None = None
 _chosen: str | None = None

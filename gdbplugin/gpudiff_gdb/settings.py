@@ -6,9 +6,10 @@ from typing import Any
 
 import gdb
 
+from gpudiff_common.syntax.defaults import SETTINGS, Setting
+from gpudiff_common.syntax.options import nearest
+
 from . import terminal
-from .syntax.defaults import SETTINGS, Setting
-from .syntax.options import nearest
 
 _values: dict[str, Any] = {}
 

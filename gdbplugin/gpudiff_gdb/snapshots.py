@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import IO, Any, NamedTuple
 
-from .errors import Error
-from .syntax.options import nearest
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax.options import nearest
 
 
 class Snapshot(NamedTuple):

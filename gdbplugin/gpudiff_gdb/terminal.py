@@ -11,7 +11,7 @@ import time
 
 import gdb
 
-from .screen import allows_colour, wrapped
+from gpudiff_common.screen import allows_colour, wrapped
 
 
 @functools.lru_cache(maxsize=None)

@@ -1,7 +1,7 @@
 // Reads a DLPack capsule. The capsule is left unconsumed, so it keeps its array alive while Python holds it.
-#include "base/error.hpp"
-#include "base/json.hpp"
 #include "bindings/bindings.hpp"
+#include "core/base/error.hpp"
+#include "core/base/json.hpp"
 
 namespace gpudiff {
 namespace {

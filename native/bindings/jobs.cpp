@@ -1,10 +1,10 @@
 #include <pybind11/functional.h>
 
-#include "base/progress.hpp"
 #include "bindings/bindings.hpp"
-#include "jobs/compare.hpp"
-#include "jobs/print.hpp"
-#include "operand/description.hpp"
+#include "core/base/progress.hpp"
+#include "engine/jobs/compare.hpp"
+#include "engine/jobs/print.hpp"
+#include "engine/operand/description.hpp"
 
 namespace gpudiff {
 namespace {

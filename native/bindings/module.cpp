@@ -2,11 +2,11 @@
 
 #include <csignal>
 
-#include "base/json.hpp"
-#include "base/progress.hpp"
 #include "bindings/bindings.hpp"
-#include "compare/gpu.hpp"
-#include "cuda/pointer.hpp"
+#include "core/base/json.hpp"
+#include "core/base/progress.hpp"
+#include "core/cuda/pointer.hpp"
+#include "engine/compare/gpu.hpp"
 
 namespace gpudiff {
 namespace {
@@ -16,7 +16,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
   const auto raise = [](const char* type, const std::string& message) {
     const auto text = py::reinterpret_steal<py::object>(
         PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "replace"));
-    PyErr_SetObject(py::module_::import("gpudiff.errors").attr(type).ptr(), text.ptr());
+    PyErr_SetObject(py::module_::import("gpudiff_common.errors").attr(type).ptr(), text.ptr());
   };
   try {
     if (thrown) std::rethrow_exception(thrown);

@@ -1,5 +1,5 @@
 #include "bindings/bindings.hpp"
-#include "operand/sources.hpp"
+#include "engine/operand/sources.hpp"
 
 namespace gpudiff {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <pybind11/functional.h>
 
-#include "base/progress.hpp"
-#include "base/spin.hpp"
 #include "bindings/bindings.hpp"
-#include "lockstep/partner.hpp"
-#include "lockstep/settings.hpp"
-#include "memory/remote.hpp"
-#include "reference/publisher.hpp"
-#include "wire/rendezvous.hpp"
+#include "core/base/progress.hpp"
+#include "core/base/spin.hpp"
+#include "core/memory/remote.hpp"
+#include "core/wire/rendezvous.hpp"
+#include "peer/lockstep/partner.hpp"
+#include "peer/lockstep/settings.hpp"
+#include "peer/reference/publisher.hpp"
 
 namespace gpudiff {
 namespace {

@@ -6,10 +6,11 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from gpudiff import _core, arrays, jobs
-from gpudiff.errors import Error
+from gpudiff import _core, arrays
+from gpudiff.engine import jobs
+from gpudiff.engine.sources import Spec
 from gpudiff.report import Report
-from gpudiff.sources import Spec
+from gpudiff_common.errors import Error
 
 
 def compare(

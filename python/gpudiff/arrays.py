@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gpudiff import _core
-from gpudiff.errors import Error
+from gpudiff_common.errors import Error
 
 Description = dict[str, Any]
 

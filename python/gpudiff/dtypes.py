@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudiff.errors import Error
+from gpudiff_common.errors import Error
 
 NUMPY_NAMES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),

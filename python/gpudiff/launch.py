@@ -57,7 +57,7 @@ def _install_command() -> str:
 def _load_gpudiff() -> None:
     if os.path.exists(os.path.join(_HERE, "_core" + EXTENSION_SUFFIXES[0])):
         sys.meta_path.append(_Lender)
-        _load_own_package("gpudiff_gdb")
+        _load_own_package("gpudiff_common")
         _load_own_package("gpudiff")
     elif not importlib.util.find_spec("gpudiff"):
         repair = (

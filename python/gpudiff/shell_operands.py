@@ -1,21 +1,10 @@
 """Operands outside the debugger: the plugin's syntax, without expressions."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from gpudiff.errors import Error
-from gpudiff.sources import Spec
-from gpudiff_gdb.errors import Error as SyntaxFault
-from gpudiff_gdb.syntax.operands import absolute_path, parse_operand, walk
-
-
-@contextmanager
-def syntax_errors() -> Iterator[None]:
-    try:
-        yield
-    except SyntaxFault as fault:
-        raise Error(str(fault)) from None
+from gpudiff.engine.sources import Spec
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax.operands import absolute_path, parse_operand, walk
 
 
 def literal(text: str) -> int:
@@ -26,8 +15,7 @@ def literal(text: str) -> int:
 
 
 def shell_operand(word: str) -> Spec:
-    with syntax_errors():
-        operand = parse_operand(word, literal, quoted=False)
+    operand = parse_operand(word, literal, quoted=False)
     for part in walk(operand):
         if part["kind"] in ("expression", "snapshot"):
             raise Error(

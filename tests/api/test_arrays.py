@@ -201,7 +201,7 @@ def test_owners_of_a_device_reference(double, tmp_path, allocate, route):
     client = f"""
 import gpudiff
 from gpudiff import _core
-from gpudiff.reference.client import connect
+from gpudiff.engine.reference_client import connect
 print(gpudiff.compare({str(tmp_path / "planted.npy")!r}, "ref:a").to_json())
 reader = _core.Contents(_core.Operand.reference("a", "{{}}", connect(None, 5), True), "{{}}").reader(0)
 _core.drop_kept_resources()

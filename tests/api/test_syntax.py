@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpudiff_gdb.errors import Error
-from gpudiff_gdb.syntax import usages
-from gpudiff_gdb.syntax.operands import parse_operand
-from gpudiff_gdb.syntax.reads import inner_reads
-from gpudiff_gdb.syntax.words import split_words
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax import usages
+from gpudiff_common.syntax.operands import parse_operand
+from gpudiff_common.syntax.reads import inner_reads
+from gpudiff_common.syntax.words import split_words
 
 
 @pytest.mark.parametrize(

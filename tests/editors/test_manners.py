@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpudiff.initfiles import loader
+from gpudiff.cli.initfiles import loader
 from support import tools
 from support.debugger import AT_STOP, debug
 from support.home import Home

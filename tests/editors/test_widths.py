@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from gpudiff_gdb.screen import wrapped
-from gpudiff_gdb.syntax import usages
-from gpudiff_gdb.syntax.watches import WATCH
+from gpudiff_common.screen import wrapped
+from gpudiff_common.syntax import usages
+from gpudiff_common.syntax.watches import WATCH
 from support import tools
 from support.debugger import Terminal, debug
 

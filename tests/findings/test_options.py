@@ -119,7 +119,7 @@ def test_the_debugger_takes_truth_and_plot(any_debugger, files, tmp_path):
 
 def test_the_plot_draws_every_error(compare, sides, tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
-    from gpudiff import plotting
+    from gpudiff.engine import plotting
 
     drawn, draw = [], plotting.draw
     monkeypatch.setattr(

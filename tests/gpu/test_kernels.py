@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 
 import gpudiff
-from gpudiff import _core, arrays, jobs
+from gpudiff import _core, arrays
+from gpudiff.engine import jobs
 from support import oracle, tools
 
 pytestmark = pytest.mark.gpu

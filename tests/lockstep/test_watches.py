@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from gpudiff import Error, _core, jobs
-from gpudiff.reference import pairing
+from gpudiff import Error, _core
+from gpudiff.engine import jobs, pairing
 from support.debugger import debug
 
 TWO_ARRAYS = """
@@ -116,7 +116,7 @@ for step in (1, 2, 3):
     (tmp_path / "hit.py").write_text("""
 from gpudiff_gdb.job import Job
 from gpudiff_gdb.pairing import Pairing
-from gpudiff_gdb.syntax import requests
+from gpudiff_common.syntax import requests
 def hit(value):
     job = Job()
     request = requests.comparison([job.operand(value), job.operand("ref:u")], {}, job.operand)

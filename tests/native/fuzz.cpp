@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "array/selection.hpp"
-#include "operand/description.hpp"
-#include "operand/resolve.hpp"
-#include "wire/message.hpp"
+#include "core/array/selection.hpp"
+#include "core/wire/message.hpp"
+#include "engine/operand/description.hpp"
+#include "engine/operand/resolve.hpp"
 
 namespace gpudiff {
 namespace {

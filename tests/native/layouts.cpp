@@ -5,9 +5,9 @@
 #include <numeric>
 #include <random>
 
-#include "jobs/compare.hpp"
-#include "memory/local.hpp"
-#include "memory/tiling.hpp"
+#include "core/memory/local.hpp"
+#include "core/memory/tiling.hpp"
+#include "engine/jobs/compare.hpp"
 
 namespace gpudiff {
 namespace {

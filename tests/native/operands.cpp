@@ -1,9 +1,9 @@
 // What one operand takes from another.
 #include <gtest/gtest.h>
 
-#include "base/error.hpp"
-#include "operand/description.hpp"
-#include "operand/resolve.hpp"
+#include "core/base/error.hpp"
+#include "engine/operand/description.hpp"
+#include "engine/operand/resolve.hpp"
 
 namespace gpudiff {
 namespace {

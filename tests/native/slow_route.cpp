@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "jobs/compare.hpp"
+#include "engine/jobs/compare.hpp"
 
 namespace gpudiff {
 namespace {

@@ -18,24 +18,28 @@ def imports_of(path, **options):
             yield node.module.partition(".")[0]
 
 
-def test_the_plugin_needs_only_python_3_8_and_gdb():
+@pytest.mark.parametrize(
+    ("folder", "needs"), [("gdbplugin", {"gdb", "gpudiff_common"}), ("python/gpudiff_common", set())]
+)
+def test_code_in_the_debugger_needs_only_python_3_8_and_gdb(folder, needs):
     found = {
-        name
-        for path in (ROOT / "gdbplugin").rglob("*.py")
-        for name in imports_of(path, feature_version=(3, 8))
+        name for path in (ROOT / folder).rglob("*.py") for name in imports_of(path, feature_version=(3, 8))
     }
-    assert found - sys.stdlib_module_names == {"gdb"}
+    assert found - sys.stdlib_module_names == needs
 
 
 def test_nothing_else_imports_gdb():
     sources = list((ROOT / "python").rglob("*.py"))
     assert sources and not [path for path in sources if "gdb" in imports_of(path)]
-    # What the package takes from the plugin's folder must do without it too.
     names = [".".join(path.relative_to(ROOT / "python").with_suffix("").parts) for path in sources]
     statements = [
         f"import {name.removesuffix('.__init__')}" for name in names if not name.endswith("__main__")
     ]
-    run(sys.executable, "-c", "; ".join(["import sys; sys.modules['gdb'] = None", *statements]))
+    run(
+        sys.executable,
+        "-c",
+        "; ".join(["import sys; sys.modules['gdb'] = sys.modules['gpudiff_gdb'] = None", *statements]),
+    )
 
 
 @pytest.mark.parametrize(

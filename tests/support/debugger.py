@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from gpudiff.initfiles import loader
+from gpudiff.cli.initfiles import loader
 
 AT_STOP = ("break stop_here", "run", "up")
 _MARK = "<<<next command>>>"

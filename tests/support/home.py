@@ -52,7 +52,7 @@ class Home:
     def copy_installation(self, name):
         """Into a folder that gpudiff() then uses."""
         folder = self.path / name
-        for package in ("gpudiff", "gpudiff_gdb", "gpudiff.libs"):
+        for package in ("gpudiff", "gpudiff_common", "gpudiff_gdb", "gpudiff.libs"):
             if (PACKAGES / package).exists():
                 shutil.copytree(PACKAGES / package, folder / package)
         self.env.update(PYTHONPATH=str(folder), GPUDIFF_PYTHON=sys.executable)

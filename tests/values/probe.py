@@ -5,7 +5,7 @@ import struct
 
 import gdb
 
-from gpudiff_gdb.errors import Error
+from gpudiff_common.errors import Error
 from gpudiff_gdb.program import cuda_gdb
 from gpudiff_gdb.values import describe, scalar
 

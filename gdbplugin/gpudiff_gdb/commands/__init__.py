@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import importlib
-import os
 import sys
 
 import gdb
 
+from gpudiff_common.screen import wrapped
+from gpudiff_common.syntax import usages
+from gpudiff_common.syntax.options import Usage
+from gpudiff_common.syntax.watches import WATCH
+
 from .. import observers, settings, terminal
-from ..errors import Error
-from ..screen import wrapped
-from ..syntax import usages
-from ..syntax.options import Usage
-from ..syntax.watches import WATCH
+from ..failures import explain
 
 # Each module has `run(line: str) -> None`.
 _COMMANDS = (
@@ -26,19 +26,6 @@ _COMMANDS = (
     (usages.STATUS, "status"),
     (usages.BUFFERS, "buffers"),
 )
-
-
-def explain(error: BaseException) -> str:
-    """The one place where any failure becomes a message."""
-    if isinstance(error, KeyboardInterrupt):
-        return "interrupted."
-    if isinstance(error, (Error, gdb.error, OSError)):
-        return str(error)
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    place = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}" if trace else "?"
-    return f"this is a bug in gpudiff: {type(error).__name__} at {place}: {error}"
 
 
 class _Command(gdb.Command):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax import usages
+
 from ..program.process import Process
-from ..syntax import usages
 from .output import show
 
 

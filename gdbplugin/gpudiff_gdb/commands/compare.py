@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import gdb
+from gpudiff_common.syntax import requests, usages
 
-from ..bridge import Head
 from ..job import Job
-from ..syntax import requests, usages
+from ..variables import set_variables
 from .output import show
-
-
-def set_variables(result: Head | None) -> None:
-    gdb.set_convenience_variable("gpu_mismatches", result["mismatches"] if result else None)
-    gdb.set_convenience_variable("gpu_first", result["first"] if result else None)
 
 
 def run(line: str) -> None:

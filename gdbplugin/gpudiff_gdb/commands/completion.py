@@ -9,9 +9,9 @@ import re
 
 import gdb
 
-from ..errors import Error
-from ..syntax.operands import FILE, absolute_path
-from ..syntax.options import Usage
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax.operands import FILE, absolute_path
+from gpudiff_common.syntax.options import Usage
 
 
 def complete(usage: Usage, text: str, word: str | None) -> list[str] | int:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
+from gpudiff_common.syntax import requests, usages
+from gpudiff_common.syntax.operands import absolute_path
+from gpudiff_common.syntax.words import unquote
+
 from ..job import Job
-from ..syntax import requests, usages
-from ..syntax.operands import absolute_path
-from ..syntax.words import unquote
 from .output import show
 
 _NAMED = re.compile(r"""([\w.-]+|"[^"]+")=(?!=)(.+)$""", re.S)

@@ -1,7 +1,8 @@
 """`gpu-print`"""
 
+from gpudiff_common.syntax import requests, usages
+
 from ..job import Job
-from ..syntax import requests, usages
 from .output import show
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax import usages
+from gpudiff_common.syntax.words import split_at, unquote
+
 from .. import references, terminal
-from ..errors import Error
-from ..syntax import usages
-from ..syntax.words import split_at, unquote
 
 
 def _row(name: str, array: dict[str, Any] | None) -> tuple[str, str]:

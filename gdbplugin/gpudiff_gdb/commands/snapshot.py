@@ -3,11 +3,12 @@
 import tempfile
 from contextlib import ExitStack
 
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax import requests, usages
+from gpudiff_common.syntax.operands import NAME
+
 from .. import snapshots
-from ..errors import Error
 from ..job import Job
-from ..syntax import requests, usages
-from ..syntax.operands import NAME
 from .output import show
 
 

@@ -8,13 +8,14 @@ from typing import Any, Callable, Dict
 
 import gdb
 
+from gpudiff_common.errors import Error
+from gpudiff_common.syntax import usages
+
 from .. import engine, references, snapshots
-from ..errors import Error
 from ..program import cuda_gdb
 from ..program.driver import Driver
 from ..program.placement import Placement
 from ..program.process import Process
-from ..syntax import usages
 from .output import show
 
 # Each has a "text", and whatever else a script may want.

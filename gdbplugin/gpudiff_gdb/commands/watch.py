@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+from gpudiff_common.recordings.writer import folder_to_write
+from gpudiff_common.syntax.operands import parse_operand, walk
+from gpudiff_common.syntax.watches import WATCH, form_of, location_of
+from gpudiff_common.syntax.words import split_words
+
 from ..expressions import is_type
-from ..recording.writer import folder_to_write
-from ..syntax.operands import parse_operand, walk
-from ..syntax.watches import WATCH, form_of, location_of
-from ..syntax.words import split_words
 from ..watch import checks, session
 from ..watch.breakpoint import Watch
 from ..watch.script import Script

@@ -7,10 +7,11 @@ import functools
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import bridge
 from ..bridge import Head
 from ..buffer import Buffer
-from ..errors import Error
 from ..scopes import frame_kept
 from . import cuda_gdb, helper, reading, relay, shadows
 from .driver import QUICK_SECONDS, Driver

@@ -9,8 +9,9 @@ import threading
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import settings
-from ..errors import Error
 from ..scopes import Undo, keep_selection, start_quietly
 from . import preload, ptrace, threads
 from .parking import Parked

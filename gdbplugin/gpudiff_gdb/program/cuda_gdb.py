@@ -7,7 +7,8 @@ import re
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+
 from ..scopes import Undo, run
 
 _RESUME = "cuda device_resume_on_cpu_dynamic_function_call"

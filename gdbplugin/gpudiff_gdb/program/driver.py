@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 
+from gpudiff_common.errors import Error, NoAnswer, PeerLost
+
 from .. import settings
 from ..bridge import Head
-from ..errors import Error, NoAnswer, PeerLost
 from . import helper, shadows, threads
 from .process import Process
 

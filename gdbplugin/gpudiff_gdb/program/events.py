@@ -8,7 +8,6 @@ from typing import Iterator, NamedTuple
 
 import gdb
 
-from .. import settings
 from . import cuda_gdb
 
 
@@ -75,15 +74,9 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
         os.unlink(leftovers.pop(event.inferior.num))
 
 
-def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
+def _on_new_objfile(_event: gdb.NewObjFileEvent) -> None:
     global generation
     generation += 1
-    # The loader is the first library that gdb learns of, before the process has run one instruction.
-    is_loader = os.path.basename(event.new_objfile.filename or "").startswith(("ld-", "ld."))
-    if is_loader and settings.preload() and gdb.selected_inferior().pid:
-        from . import preload
-
-        preload.at_start()
 
 
 def connect() -> None:
@@ -91,8 +84,3 @@ def connect() -> None:
     gdb.events.cont.connect(_on_resume)
     gdb.events.exited.connect(_on_exit)
     gdb.events.new_objfile.connect(_on_new_objfile)
-    # Otherwise gdb leaves other threads running inside Breakpoint.stop(). It cannot change once a program
-    # runs.
-    with contextlib.suppress(gdb.error):
-        if "auto" in (gdb.execute("maint show target-non-stop", to_string=True) or ""):
-            gdb.execute("maint set target-non-stop off")

@@ -10,9 +10,10 @@ from typing import Callable, Optional
 
 import gdb
 
+from gpudiff_common.errors import Error, NoAnswer
+
 from .. import bridge
 from ..bridge import Head
-from ..errors import Error, NoAnswer
 from ..scopes import Undo
 from ..terminal import Progress
 from . import events, ptrace, threads

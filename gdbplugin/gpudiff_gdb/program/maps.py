@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+
 from ..scopes import run
 
 

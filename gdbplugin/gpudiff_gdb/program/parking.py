@@ -15,7 +15,8 @@ import signal
 
 import gdb
 
-from ..errors import NoAnswer, PeerLost
+from gpudiff_common.errors import NoAnswer, PeerLost
+
 from ..scopes import Undo, keep_selection, run
 from . import cuda_gdb, events, ptrace, threads
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from gpudiff_common.errors import Error
+
 from ..bridge import Head
 from ..buffer import Buffer
-from ..errors import Error
 from . import cuda_gdb, shadows
 from .driver import Driver
 from .process import Process

@@ -13,8 +13,9 @@ from typing import BinaryIO
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import paths
-from ..errors import Error
 from ..scopes import run
 from . import events, ptrace
 

@@ -6,8 +6,9 @@ import functools
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import settings
-from ..errors import Error
 from . import cuda_gdb, events, maps
 from .local_maps import LocalMaps
 from .table import MAPPING_NAME, Row, Table

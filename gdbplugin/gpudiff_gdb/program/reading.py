@@ -8,9 +8,10 @@ from typing import Callable, Iterator
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import bridge
 from ..bridge import Head
-from ..errors import Error
 from . import cuda_gdb
 from .process import Process
 

@@ -1,4 +1,4 @@
-"""Our library's table inside the program, read as plain memory. Mirrors native/preload/table.h."""
+"""Our library's table inside the program, read as plain memory. Mirrors native/inferior/preload/table.h."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
 
 MAPPING_NAME = "/memfd:gpudiff-table"
 _VERSION = 1

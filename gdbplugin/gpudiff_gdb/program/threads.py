@@ -9,7 +9,7 @@ import gdb
 
 from ..scopes import Undo, keep_selection
 
-# As in native/base/threads.hpp.
+# As in native/core/base/threads.hpp.
 _OUR_NAMES = ("gpudiff:helper", "7171/ZMQbg")
 _DRIVER_LIBRARIES = ("libcuda.so", "libcudadebugger", "libnvidia-")
 _SYSTEM_LIBRARIES = ("libc.so", "libc-", "libpthread", "libasan", "libtsan")

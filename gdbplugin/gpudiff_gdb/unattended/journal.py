@@ -1,4 +1,4 @@
-"""The program's own `gpudiff::check` calls, as native/library/journal.cpp writes them down."""
+"""The program's own `gpudiff::check` calls, as native/sdk/library/journal.cpp writes them down."""
 
 from __future__ import annotations
 

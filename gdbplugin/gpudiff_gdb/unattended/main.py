@@ -11,9 +11,10 @@ from typing import Any
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import observers
-from ..commands import explain
-from ..errors import Error
+from ..failures import explain
 from ..scopes import Undo
 from ..watch import session, sourcing
 from ..watch.score import Score

@@ -7,10 +7,11 @@ called.
 from . import libraries as libraries  # Importing an adapter registers it.
 from .buffers import describe
 from .dtypes import register_dtype
+from .layout import View
 from .members import member
 from .registry import Adapter, container, register
 from .scalars import scalar
-from .views import View, view
+from .views import view
 
 __all__ = [
     "Adapter",

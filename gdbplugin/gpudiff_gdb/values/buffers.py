@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from ..buffer import Buffer
-from ..errors import Error
 from . import members, names, own_class
 from .dtypes import NoDtype
 from .elements import Element, element_of
-from .views import View, corrupt, explained, in_place, locate
+from .layout import View
+from .views import corrupt, explained, in_place, locate
 
 # More than any machine holds, and less than an address mistaken for a size.
 _MAX_BYTES = 1 << 45

@@ -6,7 +6,8 @@ import re
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+
 from . import names
 
 ITEM_SIZES = {

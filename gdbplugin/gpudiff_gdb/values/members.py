@@ -6,7 +6,8 @@ from typing import Iterator
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+
 from . import names
 
 # In device code nvcc describes a base class as a member named by this prefix and the mangled type.

@@ -7,11 +7,13 @@ from typing import Iterator
 
 import gdb
 
-from ..errors import Error
+from gpudiff_common.errors import Error
+
 from . import members, names
 from .dtypes import NoDtype
 from .elements import element_of
-from .views import View, corrupt, locate, view
+from .layout import View
+from .views import corrupt, locate, view
 
 _SIZE = re.compile(
     r"n|sz|size|count|len|length|num|numel|(?:n|num)(?:elem|element|item|value)s?|elementcount"

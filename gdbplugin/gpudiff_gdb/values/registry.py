@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Callable, Protocol
+from typing import Callable, Protocol
 
 import gdb
 
 from . import members, names
+from .layout import View
 
-if TYPE_CHECKING:
-    from .views import View
-
-    Reader = Callable[[gdb.Value], View]
+Reader = Callable[[gdb.Value], View]
 
 
 class Adapter(Protocol):

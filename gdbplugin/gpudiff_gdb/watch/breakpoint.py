@@ -7,11 +7,12 @@ from typing import Any, Callable
 
 import gdb
 
-from ..commands import explain
-from ..commands.compare import set_variables
-from ..errors import Error
+from gpudiff_common.errors import Error
+
+from ..failures import explain
 from ..pairing import Pairing, Partners
 from ..terminal import announce
+from ..variables import set_variables
 from . import motion
 from .score import Score
 from .verdict import Check, Verdict

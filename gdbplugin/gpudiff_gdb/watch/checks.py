@@ -6,15 +6,17 @@ import json
 import os
 from typing import Any, ClassVar
 
-from .. import observers, ranks
-from ..errors import Error
+from gpudiff_common import ranks
+from gpudiff_common.errors import Error
+from gpudiff_common.recordings.reader import Cursor, Recording, manifest_of
+from gpudiff_common.recordings.writer import Writer, check_free
+from gpudiff_common.syntax import requests
+from gpudiff_common.syntax.operands import Operand, reference_names
+from gpudiff_common.syntax.options import nearest
+from gpudiff_common.syntax.watches import WATCH
+
+from .. import observers
 from ..job import Job
-from ..recording.reader import Cursor, Recording, manifest_of
-from ..recording.writer import Writer, check_free
-from ..syntax import requests
-from ..syntax.operands import Operand, reference_names
-from ..syntax.options import nearest
-from ..syntax.watches import WATCH
 from .verdict import Check, Verdict, of_comparison
 
 _OUTPUTS = ("save", "plot")

@@ -7,9 +7,10 @@ from typing import Any, Callable
 
 import gdb
 
+from gpudiff_common.errors import Error
+
 from .. import observers
-from ..commands import explain
-from ..errors import Error
+from ..failures import explain
 from ..scopes import Undo, run
 from .sourcing import execute, is_python, read_text
 from .verdict import Check, Verdict, of_comparison

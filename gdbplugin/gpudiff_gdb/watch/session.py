@@ -7,8 +7,9 @@ from typing import Callable
 
 import gdb
 
-from ..commands import explain
-from ..errors import Error
+from gpudiff_common.errors import Error
+
+from ..failures import explain
 from ..terminal import announce
 from .breakpoint import Watch
 from .score import Score

@@ -12,8 +12,9 @@ from typing import Any, Callable, Iterator
 
 import gdb
 
-from ..commands import explain
-from ..errors import Error
+from gpudiff_common.errors import Error
+
+from ..failures import explain
 
 
 def is_python(path: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats import atomic, table
 from gpudiff.formats.item import Item
 from gpudiff.formats.limits import checked_size
@@ -12,6 +11,7 @@ from gpudiff.formats.messages import about, printable, quote
 from gpudiff.formats.source import open_regular
 from gpudiff.formats.stored import Stored
 from gpudiff.formats.table import READ_SUFFIXES, WRITE_SUFFIXES
+from gpudiff_common.errors import Error
 
 __all__ = [
     "READ_SUFFIXES",

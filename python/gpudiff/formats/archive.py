@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from gpudiff.errors import Error
 from gpudiff.formats.limits import MAX_INDEX
 from gpudiff.formats.messages import damaged
+from gpudiff_common.errors import Error
 
 
 class _BoundedReads(io.FileIO):

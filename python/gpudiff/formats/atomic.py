@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from gpudiff.errors import Error
 from gpudiff.formats.source import NO_ROOM, expand, require_regular
+from gpudiff_common.errors import Error
 
 _EXISTS = "the file exists; add --force to replace it"
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import quote
+from gpudiff_common.errors import Error
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 
-from gpudiff.errors import Error
+from gpudiff_common.errors import Error
 
 MAX_RANK = 32
 MAX_NPY_HEADER = 64 << 10

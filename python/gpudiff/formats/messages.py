@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from gpudiff.errors import Error
+from gpudiff_common.errors import Error
 
 _LISTED_KEYS = 50
 

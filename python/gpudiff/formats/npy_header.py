@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from gpudiff.dtypes import ML_NAMES, from_numpy, to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.limits import MAX_NPY_HEADER, checked_size
 from gpudiff.formats.messages import cut_short, damaged
+from gpudiff_common.errors import Error
 
 # The width of the length field and the encoding of the text, by version.
 _VERSIONS = {(1, 0): (2, "latin1"), (2, 0): (4, "latin1"), (3, 0): (4, "utf8")}

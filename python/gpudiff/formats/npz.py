@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from gpudiff.errors import Error
 from gpudiff.formats import npy, npy_header
 from gpudiff.formats.archive import open_archive
 from gpudiff.formats.atomic import reserve
@@ -14,6 +13,7 @@ from gpudiff.formats.item import Item
 from gpudiff.formats.messages import choose_key, cut_short, quote
 from gpudiff.formats.source import size_of
 from gpudiff.formats.stored import Stored
+from gpudiff_common.errors import Error
 
 # The fixed part of a member's local header, which ends with the lengths of its name and extra field.
 _LOCAL_HEADER = struct.Struct("<26xHH")

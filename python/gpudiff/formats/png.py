@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.item import Item
 from gpudiff.formats.messages import printable, shorten
+from gpudiff_common.errors import Error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

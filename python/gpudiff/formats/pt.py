@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 from gpudiff.dtypes import NAMES
-from gpudiff.errors import Error
 from gpudiff.formats.archive import member_names
 from gpudiff.formats.limits import MAX_NESTING, checked_size
 from gpudiff.formats.messages import choose_key, damaged, refuse_key
 from gpudiff.formats.source import scratch
 from gpudiff.formats.stored import Stored, keep
+from gpudiff_common.errors import Error
 
 
 def keys(file: BinaryIO) -> list[str]:

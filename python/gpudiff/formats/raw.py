@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.atomic import reserve
 from gpudiff.formats.item import Item
 from gpudiff.formats.messages import refuse_key
 from gpudiff.formats.source import size_of
 from gpudiff.formats.stored import Stored, keep
+from gpudiff_common.errors import Error
 
 
 def needs_dtype(file: BinaryIO, key: str | None) -> bool:

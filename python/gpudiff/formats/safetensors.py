@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.atomic import reserve
 from gpudiff.formats.item import Item
 from gpudiff.formats.limits import MAX_INDEX, checked_size
 from gpudiff.formats.messages import choose_key, cut_short, damaged, quote
 from gpudiff.formats.source import size_of
 from gpudiff.formats.stored import Stored, keep
+from gpudiff_common.errors import Error
 
 _CODES = {
     "bool": "BOOL",

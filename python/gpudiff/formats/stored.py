@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
-if TYPE_CHECKING:
-    from gpudiff.formats.text.precision import Precision
+from gpudiff.formats.precision import Precision
 
 
 @dataclass

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, BinaryIO, NamedTuple
 
-from gpudiff.errors import Error
 from gpudiff.formats.item import Item
 from gpudiff.formats.stored import Stored
+from gpudiff_common.errors import Error
 
 
 class Format(NamedTuple):

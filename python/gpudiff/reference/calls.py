@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from gpudiff.errors import Error
 from gpudiff.reference.frameworks import converters
+from gpudiff_common.errors import Error
 
 
 def map_arguments(window: dict[str, str]) -> mmap.mmap | None:

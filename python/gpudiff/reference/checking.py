@@ -6,9 +6,9 @@ import sys
 from types import FrameType
 
 from gpudiff import _core, arrays
-from gpudiff.errors import Error
 from gpudiff.reference import publishing
 from gpudiff.report import Report
+from gpudiff_common.errors import Error
 
 
 class Verdict:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from gpudiff.errors import Error
+from gpudiff_common.errors import Error
 
 Converter = Callable[[Any], object]
 

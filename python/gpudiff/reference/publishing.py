@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gpudiff import _core, arrays
-from gpudiff.errors import Error
+from gpudiff_common.errors import Error
 
 
 def _say(text: str) -> None:

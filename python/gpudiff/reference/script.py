@@ -9,8 +9,8 @@ import types
 from collections.abc import Callable
 
 from gpudiff import arrays
-from gpudiff.errors import Error
 from gpudiff.reference import publishing
+from gpudiff_common.errors import Error
 
 
 def _is_worth_publishing(name: str, value: object) -> bool:

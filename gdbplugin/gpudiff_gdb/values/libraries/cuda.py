@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
+from ..layout import View
 from ..members import member
 from ..registry import container
-from ..views import View, corrupt, view
+from ..views import corrupt, view
 
 
 @container("cudaPitchedPtr")

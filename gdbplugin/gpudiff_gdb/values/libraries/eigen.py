@@ -7,9 +7,10 @@ from typing import NamedTuple
 import gdb
 
 from .. import members, names
+from ..layout import View
 from ..members import UnknownLayout, member
 from ..registry import container
-from ..views import View, view
+from ..views import view
 
 _DYNAMIC = -1
 _ROW_MAJOR = 1

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
 from .. import members
+from ..layout import View
 from ..members import member
 from ..registry import container
-from ..views import View, corrupt, view
+from ..views import corrupt, view
 
 _DTYPES = {
     "GGML_TYPE_F16": "float16",

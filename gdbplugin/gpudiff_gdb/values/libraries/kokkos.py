@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
 from .. import members, names
+from ..layout import View, dense_strides
 from ..members import UnknownLayout, member
 from ..registry import container
-from ..views import View, dense_strides, view
+from ..views import view
 
 _ORDERS = {
     "LayoutLeft": "F",

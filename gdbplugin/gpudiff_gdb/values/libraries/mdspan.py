@@ -6,11 +6,13 @@ import re
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
 from .. import members, names
+from ..layout import View
 from ..members import UnknownLayout
 from ..registry import container
-from ..views import View, view
+from ..views import view
 
 _SCOPES = ("std", "std::experimental", "cuda::std", "Kokkos")
 _LAYOUTS = {f"{scope}::layout_{kind}": kind for scope in _SCOPES for kind in ("right", "left", "stride")}

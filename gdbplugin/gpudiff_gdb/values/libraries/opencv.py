@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
 from .. import members
 from ..dtypes import ITEM_SIZES
+from ..layout import View
 from ..members import UnknownLayout, member
 from ..registry import container
-from ..views import View, corrupt, view
+from ..views import corrupt, view
 
 _DEPTHS = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64", "float16")
 _MAGIC = 0x42FF

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
 from .. import members, names
+from ..layout import View
 from ..members import UnknownLayout, member
 from ..registry import container
-from ..views import View, corrupt, view
+from ..views import corrupt, view
 
 
 def _static_extent(value: gdb.Value) -> int | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gdb
 
+from ..layout import View
 from ..members import member
 from ..registry import container
-from ..views import View, corrupt, view
+from ..views import corrupt, view
 
 
 # device_vector, host_vector and universal_vector add nothing to this base.

@@ -6,11 +6,13 @@ from functools import lru_cache
 
 import gdb
 
-from ...errors import Error
+from gpudiff_common.errors import Error
+
 from .. import members, names
+from ..layout import View
 from ..members import UnknownLayout, member
 from ..registry import container
-from ..views import View, corrupt, view
+from ..views import corrupt, view
 
 # By c10::ScalarType, whose numbers are fixed because saved models hold them.
 _DTYPES = {

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import BinaryIO
 
-from gpudiff.errors import Error
 from gpudiff.formats.text.marker import Marker, parse_marker
+from gpudiff_common.errors import Error
 
 # The number of a line, its text, and whether it ends here: a long line comes in several parts.
 Line = tuple[int, str, bool]

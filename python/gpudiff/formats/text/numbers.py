@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.text.precision import PrecisionMeter
 from gpudiff.formats.text.spelling import GROUPED, normalize, trim, why_not_a_number
 from gpudiff.formats.text.table import MAX_CELL, Batch
+from gpudiff_common.errors import Error
 
 # Text in which float() and int() accept only what is meant: no underscores, no foreign digits.
 _PLAIN = re.compile(r"[-+.,\deE \t\nnaifNAIF]*", re.ASCII)

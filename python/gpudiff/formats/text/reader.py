@@ -5,7 +5,6 @@ from itertools import islice
 from typing import BinaryIO
 
 from gpudiff.dtypes import to_numpy
-from gpudiff.errors import Error
 from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import choose_key, refuse_key
 from gpudiff.formats.source import scratch
@@ -15,6 +14,7 @@ from gpudiff.formats.text.lines import read_lines, read_markers
 from gpudiff.formats.text.marker import Marker
 from gpudiff.formats.text.numbers import Converter, is_integer, natural_dtype
 from gpudiff.formats.text.table import Table
+from gpudiff_common.errors import Error
 
 MAX_ARRAYS = 10_000
 

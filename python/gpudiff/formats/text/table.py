@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from gpudiff.errors import Error
 from gpudiff.formats.messages import quote
 from gpudiff.formats.text.dialect import Dialect, is_declaration
 from gpudiff.formats.text.lines import Line
 from gpudiff.formats.text.spelling import is_value, normalize, trim, why_not_a_number
+from gpudiff_common.errors import Error
 
 MAX_CELL = 4096
 MAX_TITLE_LINES = 100

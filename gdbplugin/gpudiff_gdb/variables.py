@@ -1,0 +1,12 @@
+"""The convenience variables that describe the last comparison."""
+
+from __future__ import annotations
+
+import gdb
+
+from .bridge import Head
+
+
+def set_variables(result: Head | None) -> None:
+    gdb.set_convenience_variable("gpu_mismatches", result["mismatches"] if result else None)
+    gdb.set_convenience_variable("gpu_first", result["first"] if result else None)

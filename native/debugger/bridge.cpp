@@ -1,0 +1,134 @@
+// The C interface that the plugin loads with ctypes, since the debugger's Python has no packages.
+//
+// Every function takes and gives JSON, and a result has "failure" if it failed. A result is valid until the
+// next call. One thread at a time may call.
+#include <sys/uio.h>
+
+#include <climits>
+#include <map>
+
+#include "core/base/parallel.hpp"
+#include "core/base/spin.hpp"
+#include "core/base/text.hpp"
+#include "core/memory/window.hpp"
+#include "core/wire/rendezvous.hpp"
+#include "core/wire/socket.hpp"
+#include "core/wire/trigger.hpp"
+#include "peer/lockstep/settings.hpp"
+
+namespace gpudiff {
+namespace {
+
+struct State {
+  std::map<uint64_t, std::unique_ptr<wire::Socket>> sockets;
+  uint64_t sockets_made = 0;
+  std::unique_ptr<wire::Trigger> trigger;
+  // Mapping a window anew costs a fault for every page, so the last few stay while the engine lives.
+  std::map<std::string, std::shared_ptr<Window>> windows;
+};
+
+State& state() {
+  static State* const never_destroyed = new State;
+  return *never_destroyed;
+}
+
+wire::Socket& socket_of(const Json& call) { return *state().sockets.at(call.at("socket")); }
+
+Window& window_for(const Json& request, uint64_t size) {
+  const WindowName name{request.at("window").at("path"), request.at("window").at("token")};
+  if (state().windows.size() >= 3 && !state().windows.contains(name.token)) state().windows.clear();
+  std::shared_ptr<Window>& window = state().windows[name.token];
+  if (!window || window->size() < size) window = reach_window(name, size);
+  if (!window) throw Error("cannot reach the engine's shared memory");
+  return *window;
+}
+
+// Unlike ptrace and /proc/PID/mem, this fails on the empty pages that stand in for device memory.
+void read_process(pid_t pid, const Gather& source, std::byte* output) {
+  const uint64_t total = source.bytes();
+  const size_t workers = workers_for(total);
+  run_parallel(workers, [&](size_t worker) {
+    uint64_t done = share_start(total, worker, workers);
+    std::vector<iovec> runs;
+    iovec batch{output + done, 0};
+    const auto flush = [&] {
+      const ssize_t got = runs.empty() ? 0 : process_vm_readv(pid, &batch, 1, runs.data(), runs.size(), 0);
+      if (got >= 0 && static_cast<size_t>(got) != batch.iov_len) errno = EFAULT;
+      if (static_cast<size_t>(got) != batch.iov_len)
+        throw_errno("cannot read the program's memory near " + hex_address(source.address));
+      done += batch.iov_len;
+      batch = {output + done, 0};
+      runs.clear();
+    };
+    source.for_each_run(done, share_start(total, worker + 1, workers),
+                        [&](uint64_t address, uint64_t, uint64_t size) {
+                          runs.push_back({reinterpret_cast<void*>(address), size});
+                          batch.iov_len += size;
+                          if (runs.size() == IOV_MAX) flush();
+                        });
+    flush();
+  });
+}
+
+Json run(const std::string& function, const Json& call) {
+  // A trigger has two of the sockets, so it lasts only until the next call.
+  if (const auto trigger = std::move(state().trigger); trigger && function == "disarm") {
+    const auto [reply, sent] = trigger->end();
+    return Json::array({reply.value_or(nullptr), sent ? Json(*sent) : Json()});
+  }
+  if (function == "arm") {
+    state().trigger = std::make_unique<wire::Trigger>(
+        socket_of(call), call.at("expected"), *state().sockets.at(call.at("target")), call.at("request"));
+  } else if (function == "send") {
+    socket_of(call).send({call.at("head")});
+  } else if (function == "send_request") {
+    return socket_of(call).send_request({call.at("head")});
+  } else if (function == "receive") {
+    const auto message = socket_of(call).receive(wire::Milliseconds(call.at("ms").get<int64_t>()));
+    if (message && !message->payload.empty())
+      throw Error("the peer could not reach the engine's shared memory");
+    if (message) return message->head;
+  } else if (function == "connect") {
+    auto socket =
+        std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
+    socket->stay_awake_for(kAwakeBetweenHits);
+    state().sockets[++state().sockets_made] = std::move(socket);
+    return state().sockets_made;
+  } else if (function == "close") {
+    state().sockets.erase(call.at("socket").get<uint64_t>());
+  } else if (function == "socket_path") {
+    return wire::socket_path(call.at("name"));
+  } else if (function == "reference_path") {
+    return lockstep::reference_path(call.at("name"));
+  } else if (function == "is_live") {
+    return wire::is_live(call.at("path"));
+  } else if (function == "read_process") {
+    const Gather source = wire::read_gather(call.at("request").at("gather"));
+    read_process(call.at("pid"), source, window_for(call.at("request"), source.bytes()).data());
+  } else if (function == "map_window") {
+    return window_for(call.at("request"), wire::read_gather(call.at("request").at("gather")).bytes())
+        .address();
+  } else if (function == "unmap_windows") {
+    state().windows.clear();
+  } else {
+    throw Error("gpudiff's plugin and its library are of different versions. Restart the debugger.");
+  }
+  return nullptr;
+}
+
+}  // namespace
+}  // namespace gpudiff
+
+extern "C" __attribute__((visibility("default"))) const char* gpudiff_bridge(const char* function,
+                                                                             const char* arguments) noexcept {
+  using namespace gpudiff;
+  thread_local std::string result;
+  try {
+    result = to_text({{"value", run(function, Json::parse(arguments))}});
+  } catch (const PeerLost& error) {
+    result = to_text({{"failure", error.what()}, {"lost", true}});
+  } catch (const std::exception& error) {
+    result = to_text({{"failure", error.what()}});
+  }
+  return result.c_str();
+}

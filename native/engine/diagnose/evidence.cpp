@@ -1,0 +1,123 @@
+#include "engine/diagnose/evidence.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace gpudiff {
+namespace {
+
+double nats(uint64_t chosen, uint64_t total) {
+  if (chosen == 0 || chosen >= total) return 0;
+  const double share = static_cast<double>(chosen) / static_cast<double>(total);
+  return -static_cast<double>(chosen) * std::log(share) -
+         static_cast<double>(total - chosen) * std::log1p(-share);
+}
+
+}  // namespace
+
+Evidence::Evidence(const Pair& pair, const Tolerances& asked, const Rule& rule, const Selection& part,
+                   const Scan& found)
+    : asked(asked),
+      rule(rule),
+      part(part),
+      found(found),
+      actual(pair.actual().layout),
+      expected(pair.expected().layout),
+      shape(actual.shape),
+      count(actual.count()),
+      mismatches(found.tally.mismatches),
+      sample(found.spread),
+      pair_(pair) {
+  std::vector<double> errors;
+  for (const Sample& it : few(64)) {
+    if (it.actual.is_finite() && it.expected.is_finite()) errors.push_back(distance(it.actual, it.expected));
+  }
+  typical_error_ = median(errors);
+}
+
+std::vector<Sample> Evidence::few(size_t most) const {
+  std::vector<Sample> picked(std::min(most, sample.size()));
+  for (size_t i = 0; i < picked.size(); ++i) {
+    picked[i] = sample[(2 * i + 1) * sample.size() / (2 * picked.size())];
+  }
+  return picked;
+}
+
+std::vector<size_t> Evidence::long_axes() const {
+  std::vector<size_t> axes;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Rule Evidence::rule_with(double rtol, double atol) const {
+  return make_rule({rtol, atol, std::nullopt, false, rule.nan_differs}, actual.dtype, expected.dtype);
+}
+
+Pair Evidence::view(const Layout& of_actual, const Layout& of_expected) const {
+  const bool is_slow = pair_.actual().memory->is_slow() || pair_.expected().memory->is_slow();
+  if (is_slow && !pair_.is_whole()) throw TooSlow();
+  return pair_.viewed_as(of_actual, of_expected);
+}
+
+uint64_t Evidence::mismatches_in(const Box& box) const {
+  if (!has_all()) return count_mismatches(view(box), rule);
+  const auto is_inside = [&](const Sample& it) { return holds(box, unflatten(it.flat, shape)); };
+  return std::ranges::count_if(sample, is_inside);
+}
+
+CensusFold::State Evidence::census(const CensusFold& fold) const {
+  return has_all() ? poll(fold) : view().fold(fold);
+}
+
+CensusFold::State Evidence::poll(const CensusFold& fold) const {
+  CensusFold::State state;
+  for (const Sample& it : sample) fold.add(state, it, nullptr);
+  return state;
+}
+
+std::vector<Sample> read_all(Pair view) {
+  std::vector<Sample> all;
+  view.for_each_tile([&](const Tile& tile) {
+    std::vector<uint64_t> flats(tile.count());
+    std::iota(flats.begin(), flats.end(), tile.first());
+    const std::vector<Sample> samples = tile.samples(flats);
+    all.insert(all.end(), samples.begin(), samples.end());
+  });
+  return all;
+}
+
+uint64_t count_mismatches(Pair view, const Rule& rule) {
+  uint64_t count = 0;
+  view.for_each_tile([&](const Tile& tile) { count += tile.tally(rule, 0).tally.mismatches; });
+  return count;
+}
+
+double median(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+size_t distinct_expected(std::span<const Sample> samples) {
+  std::set<std::tuple<double, double, Wide>> values;
+  for (const Sample& it : samples) {
+    if (!it.expected.is_nan()) values.emplace(it.expected.re, it.expected.im, it.expected.whole);
+  }
+  return values.size();
+}
+
+bool is_convincing(uint64_t agreeing, uint64_t mismatches, uint64_t least) {
+  return agreeing == mismatches ? agreeing >= least : agreeing >= 24 && 4 * agreeing >= 3 * mismatches;
+}
+
+double nats_saved(const Evidence& evidence, uint64_t inside, uint64_t size) {
+  return nats(evidence.mismatches, evidence.count) - nats(inside, size) -
+         nats(evidence.mismatches - inside, evidence.count - size);
+}
+
+}  // namespace gpudiff

@@ -1,0 +1,33 @@
+// A whole comparison, from operands to report.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/operand/operand.hpp"
+#include "engine/report/report.hpp"
+
+namespace gpudiff {
+
+constexpr uint64_t kMostShown = 100'000;
+
+struct CompareOptions {
+  Tolerances tolerances;
+  std::optional<Shape> shape;
+  std::string slice;
+  uint64_t show = 10;
+  bool findings = true;
+  std::optional<Operand> truth;
+  bool map = false;
+  bool plot = false;
+  Terminal terminal;
+  // Takes every mismatch in batches, ascending within each field.
+  std::function<void(const std::vector<Mismatch>&)> save;
+};
+
+// Every mapping and staging buffer is released by the time this returns.
+Report compare(const Operand& actual, const Operand& expected, const CompareOptions& options);
+
+}  // namespace gpudiff

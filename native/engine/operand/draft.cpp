@@ -1,0 +1,232 @@
+#include "engine/operand/draft.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace gpudiff {
+namespace {
+
+Shape joined(Shape head, const Shape& tail) {
+  head.insert(head.end(), tail.begin(), tail.end());
+  return head;
+}
+
+Shape flat_shape(uint64_t count) { return {static_cast<int64_t>(count)}; }
+
+}  // namespace
+
+Draft::Draft(Operand operand) : operand_(std::move(operand)) {
+  for (const Field& field : operand_.fields) field_names_.push_back(field.name);
+  if (is_plain_struct()) {
+    operand_.dtype = operand_.fields[0].dtype;
+    operand_.lanes.push_back(std::ssize(operand_.fields));
+    operand_.fields.clear();
+  }
+  if (has_shape() && has_type()) own_bytes_ = bytes_of(own_strides()).span();
+  if (operand_.as_dtype && !is_number()) reinterpret(*operand_.as_dtype);
+}
+
+Shape Draft::full_shape() const { return joined(outer(), tail()); }
+
+void Draft::apply_extent() {
+  const auto& as_strides = operand_.as_strides;
+  if (operand_.extent) {
+    const Shape& extent = *operand_.extent;
+    count_of(extent);  // Refuses a negative or absurd one.
+    const bool keeps_own_strides = !as_strides && outer().size() > 1 && !is_dense();
+    if (keeps_own_strides && (extent == outer() || extent == flat_shape(count_of(outer())))) return;
+    operand_.strides = as_strides ? std::nullopt : strides_for(extent, "the extent " + shape_text(extent));
+    operand_.shape = extent;
+  } else if (as_strides && outer().size() == 1 && as_strides->size() > full_shape().size()) {
+    // Flat storage with strides laid over it: its length is a limit, not the shape.
+    operand_.shape.reset();
+    operand_.strides.reset();
+  }
+}
+
+void Draft::take_allocation(std::vector<std::string>& warnings) {
+  const std::optional<Span>& bounds = operand_.bounds;
+  if (!bounds || !operand_.bounds_are_an_allocation || bounds->begin != operand_.address) return;
+  const uint64_t count = bounds->size() / element_size();
+  operand_.shape = flat_shape(count);
+  warnings.push_back(label() +
+                     " has no extent, so its whole allocation was used: " + counted(count, "element") + ".");
+}
+
+void Draft::take_shape(const Shape& shape, bool counts_elements) {
+  const uint64_t inside = count_of(tail());
+  if (ends_with_tail(shape)) {
+    operand_.shape = without_tail(shape);
+  } else if (counts_elements) {
+    operand_.shape = shape;
+  } else if (operand_.fields.empty() && count_of(shape) % inside != 0) {
+    drop_lanes();
+    operand_.shape = shape;
+  } else {
+    operand_.shape = flat_shape(count_of(shape) / inside);
+  }
+}
+
+bool Draft::can_become(const Shape& target) const {
+  if (full_shape() == target) return true;
+  if (outer().size() > 1 || count_of(full_shape()) != count_of(target)) return false;
+  return ends_with_tail(target) || (operand_.fields.empty() && is_dense());
+}
+
+void Draft::become(const Shape& target) {
+  if (full_shape() == target) return;
+  if (!ends_with_tail(target)) drop_lanes();
+  operand_.strides = strides_for(without_tail(target), shape_text(target));
+  operand_.shape = without_tail(target);
+}
+
+Side Draft::finish() const {
+  const Strides strides = final_strides();
+  Layout layout{operand_.address, dtype().value_or(DType::uint8), full_shape(),
+                joined(strides, dense_strides(operand_.lanes, unit_size()))};
+  if (!operand_.fields.empty()) layout.strides.push_back(0);
+  if (!is_number()) {
+    const Span needed = bytes_of(strides).span();
+    check_inside(needed, own_bytes_, "its own elements");
+    check_inside(needed, operand_.bounds, operand_.bounds_name);
+  }
+  return {operand_, layout, operand_.fields, field_names_};
+}
+
+const Shape& Draft::outer() const {
+  static const Shape& none = *new Shape;
+  return operand_.shape ? *operand_.shape : none;
+}
+
+Shape Draft::tail() const {
+  return operand_.fields.empty() ? operand_.lanes : joined(operand_.lanes, {std::ssize(operand_.fields)});
+}
+
+bool Draft::ends_with_tail(const Shape& shape) const {
+  const Shape end = tail();
+  return shape.size() >= end.size() && std::equal(end.rbegin(), end.rend(), shape.rbegin());
+}
+
+Shape Draft::without_tail(Shape shape) const {
+  shape.resize(shape.size() - tail().size());
+  return shape;
+}
+
+int64_t Draft::unit_size() const {
+  return operand_.fields.empty() ? size_of(dtype().value_or(DType::uint8)) : operand_.struct_size;
+}
+
+int64_t Draft::element_size() const {
+  return static_cast<int64_t>(count_of(joined(operand_.lanes, {unit_size()})));
+}
+
+Strides Draft::own_strides() const {
+  return operand_.strides ? *operand_.strides : dense_strides(outer(), element_size());
+}
+
+Layout Draft::bytes_of(const Strides& strides) const {
+  return {operand_.address, DType::uint8, joined(outer(), {element_size()}), joined(strides, {1})};
+}
+
+bool Draft::is_dense() const { return !operand_.strides || bytes_of(*operand_.strides).is_dense(); }
+
+bool Draft::is_plain_struct() const {
+  int64_t offset = 0;
+  for (const Field& field : operand_.fields) {
+    if (field.dtype != operand_.fields[0].dtype || field.offset != offset) return false;
+    offset += size_of(field.dtype);
+  }
+  return offset > 0 && offset == operand_.struct_size;
+}
+
+void Draft::drop_lanes() {
+  operand_.lanes.clear();
+  operand_.strides.reset();
+  field_names_.clear();
+}
+
+void Draft::reinterpret(DType dtype) {
+  const int64_t size = size_of(dtype);
+  if (has_shape() && has_type() && element_size() != size) {
+    Shape shape = outer();
+    Strides strides = own_strides();
+    int64_t bytes = element_size();
+    const bool last_axis_is_dense = !shape.empty() && (shape.back() == 1 || strides.back() == bytes);
+    if (last_axis_is_dense && (tail().empty() || bytes % size != 0)) {
+      bytes *= shape.back();
+      shape.pop_back();
+      strides.pop_back();
+    }
+    if (bytes % size != 0) {
+      throw Error(label() + " cannot be read as " + name_of(dtype) + ": its last axis holds " +
+                  counted(bytes, "contiguous byte") + ". Give a pointer and an extent instead.");
+    }
+    operand_.shape = joined(shape, {bytes / size});
+    operand_.strides = joined(strides, {size});
+  }
+  operand_.dtype = dtype;
+  operand_.lanes.clear();
+  operand_.fields.clear();
+  field_names_.clear();
+}
+
+std::optional<Strides> Draft::strides_for(const Shape& shape, const std::string& wanted) const {
+  if (is_dense()) return std::nullopt;
+  if (outer().size() != 1) {
+    throw Error(label() + " is not contiguous, so it cannot take " + wanted +
+                ". Use --slice for a part of it.");
+  }
+  return dense_strides(shape, operand_.strides->front());
+}
+
+Strides Draft::final_strides() const {
+  if (is_number()) return Strides(outer().size(), 0);
+  if (operand_.as_strides) return given_strides(*operand_.as_strides);
+  const std::optional<int64_t>& pitch = operand_.pitch;
+  if (operand_.as_order) {
+    const Strides ordered = dense_strides(outer(), element_size(), *operand_.as_order);
+    if (pitch || bytes_of(ordered).span().size() != bytes_of(own_strides()).span().size()) {
+      throw Error(label() + " has gaps between its elements, so --order cannot apply. Give --strides.");
+    }
+    return ordered;
+  }
+  if (!pitch || operand_.strides) return own_strides();
+  if (outer().empty() || outer().back() > *pitch / element_size()) {
+    throw Error(label() + " has rows " + counted(*pitch, "byte") + " apart, which cannot hold " +
+                shape_text(outer()) + ". Give its shape, as in @(ROWS, COLUMNS).");
+  }
+  return joined(dense_strides(Shape(outer().begin(), outer().end() - 1), *pitch), {element_size()});
+}
+
+Strides Draft::given_strides(Strides strides) const {
+  if (operand_.as_order) {
+    throw Error("--strides and --order each set the whole layout. Give only one of them.");
+  }
+  if (strides.size() != outer().size()) {
+    throw Error(label() + " has the shape " + shape_text(outer()) + ", so it needs " +
+                counted(outer().size(), "stride") + ", not " + std::to_string(strides.size()) + ".");
+  }
+  for (int64_t& stride : strides) {
+    if (__builtin_mul_overflow(stride, element_size(), &stride)) {
+      throw Error("a stride of " + label() + " is larger than any memory.");
+    }
+  }
+  return strides;
+}
+
+void Draft::check_inside(const Span& needed, const std::optional<Span>& limit,
+                         const std::string& name) const {
+  if (!limit || limit->holds(needed) || count_of(full_shape()) == 0) return;
+  if (needed.begin < limit->begin || needed.begin > needed.end) {
+    throw Error(label() + " reaches before the start of " + name + ". Check the pointer and the strides.");
+  }
+  const uint64_t room = limit->end - std::min(limit->end, operand_.address);
+  throw Error(label() + " runs past the end of " + name + ": " + shape_text(outer()) + " needs " +
+              counted(needed.end - operand_.address, "byte") + ", and there are " + with_commas(room) + " (" +
+              counted(room / element_size(), "element") + "). Check the extent.");
+}
+
+}  // namespace gpudiff

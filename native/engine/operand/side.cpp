@@ -1,0 +1,60 @@
+#include "engine/operand/side.hpp"
+
+#include "core/base/text.hpp"
+#include "core/memory/local.hpp"
+
+namespace gpudiff {
+namespace {
+
+Array number_array(const Number& number, DType like, const Shape& shape) {
+  if (!is_integer(like)) {
+    const Element rounded = round_to(like, number);
+    // It would match the very overflow that the user may be looking for.
+    if (const Number held = load(like, rounded.bytes);
+        held.is_finite() != number.is_finite() || held.is_nan() != number.is_nan()) {
+      throw Error(name_of(like) + " cannot hold " + short_number(number.re) +
+                  ". Give a number in its range.");
+    }
+    return constant_array(like, rounded, shape);
+  }
+  if (number.kind != Kind::integer) {
+    return constant_array(DType::float64, round_to(DType::float64, number), shape);
+  }
+  // Little-endian, so the same bytes serve every width that holds the value.
+  const auto bytes = bits_as<Element>(number.whole);
+  const DType wide = number.whole < 0 ? DType::int64 : DType::uint64;
+  return constant_array(load(like, bytes.bytes).whole == number.whole ? like : wide, bytes, shape);
+}
+
+}  // namespace
+
+Layout Side::storage(const Selection& part) const {
+  Layout bytes = part.apply(layout);
+  if (!fields.empty()) {
+    bytes.dtype = DType::uint8;
+    bytes.shape.back() = operand.struct_size;
+    bytes.strides.back() = 1;
+  }
+  return bytes;
+}
+
+Layout Side::column(const Selection& part, int64_t field) const {
+  Layout column = part.with_last_index(field).apply(layout);
+  if (!fields.empty()) {
+    column.address += fields[field].offset;
+    column.dtype = fields[field].dtype;
+  }
+  return column;
+}
+
+std::shared_ptr<Memory> Side::open(const Selection& part) const {
+  if (operand.number) return nullptr;
+  const Layout used = storage(part);
+  return used.count() == 0 ? std::make_shared<LocalMemory>(used, nullptr) : operand.open(used);
+}
+
+Array Side::array(const std::shared_ptr<Memory>& memory, const Layout& layout, DType like) const {
+  return operand.number ? number_array(*operand.number, like, layout.shape) : Array{memory, layout};
+}
+
+}  // namespace gpudiff

@@ -1,0 +1,83 @@
+#include "engine/operand/sources.hpp"
+
+#include <fcntl.h>
+
+#include "core/cuda/pointer.hpp"
+#include "core/memory/local.hpp"
+
+namespace gpudiff {
+namespace {
+
+// Our kernels run in the primary context, which need not reach the memory of another.
+class ForeignContextMemory : public Memory {
+ public:
+  ForeignContextMemory(const Layout& used, cuda::ContextPtr owner) : Memory(used), owner_(std::move(owner)) {}
+  std::string route() const override { return "streamed"; }
+
+ private:
+  void copy(const Gather& source, Window& window) override {
+    cuda::Stream(owner_).gather(source, window.address());
+  }
+
+  cuda::ContextPtr owner_;
+};
+
+Operand remote_operand(const Json& description, const std::shared_ptr<const Lease>& lease) {
+  Operand operand = read_operand(description);
+  operand.open = [memory = description.at("memory"), lease](const Layout& used) {
+    return std::make_shared<RemoteMemory>(used, memory, lease);
+  };
+  return operand;
+}
+
+}  // namespace
+
+Operand local_operand(const Json& description, bool on_device, bool wait) {
+  Operand operand = read_operand(description);
+  operand.open = [](const Layout& used) { return std::make_shared<LocalMemory>(used, nullptr); };
+  if (!on_device || count_of(operand.shape.value_or(Shape())) == 0) return operand;
+
+  const std::optional<cuda::Pointer> pointer = cuda::inspect(operand.address);
+  if (!pointer) throw Error(operand.label + " does not point to live device memory. Has it been freed?");
+  operand.bounds = pointer->allocation;
+  operand.bounds_name = "its allocation";
+  if (wait) {
+    const cuda::Current current(pointer->context);
+    GPUDIFF_CU(cuCtxSynchronize);
+  }
+  if (pointer->kind == "pinned") return operand;
+  operand.open = [owner = pointer->context](const Layout& used) -> std::shared_ptr<Memory> {
+    const cuda::ContextPtr primary = cuda::primary_context(owner->device());
+    if (primary->handle() != owner->handle()) return std::make_shared<ForeignContextMemory>(used, owner);
+    return std::make_shared<LocalMemory>(used, nullptr, primary);
+  };
+  return operand;
+}
+
+Operand file_operand(const Json& description, int fd, const std::string& route) {
+  const auto file = std::make_shared<const Descriptor>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!*file) throw_errno("cannot keep the file open");
+  Operand operand = read_operand(description);
+  operand.open = [file, route](const Layout& used) {
+    return std::make_shared<FileMemory>(used, file, route);
+  };
+  return operand;
+}
+
+Operand offered_operand(const Json& description, std::shared_ptr<Peer> owner) {
+  return remote_operand(description,
+                        std::make_shared<const Lease>(std::move(owner), description.at("lease"), false));
+}
+
+Operand reference_operand(const std::string& name, const Json& overrides,
+                          const std::shared_ptr<Peer>& reference, bool wait) {
+  Json request = {{"op", "lookup"}, {"name", name}};
+  // It should give up, and say why, before we give up on it.
+  if (wait) request["wait_ms"] = reference->limit.count() * 9 / 10;
+  Json description = reference->ask(request).head;
+  const auto lease = std::make_shared<const Lease>(reference, description.at("lease"), true);
+  description.update(overrides);
+  return remote_operand(description, lease);
+}
+
+}  // namespace gpudiff

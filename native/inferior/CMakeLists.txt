@@ -1,0 +1,16 @@
+# In the debugged program, from its first instruction.
+file(GLOB sources CONFIGURE_DEPENDS preload/*.cpp)
+add_library(gpudiff_preload MODULE ${sources})
+target_include_directories(gpudiff_preload PRIVATE ${PROJECT_SOURCE_DIR}/native)
+target_include_directories(gpudiff_preload SYSTEM PRIVATE ${CUDA_INCLUDE})
+target_compile_options(gpudiff_preload PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+target_link_options(gpudiff_preload PRIVATE -Wl,--as-needed,-z,initfirst,-z,now,-z,nodelete)
+target_link_libraries(gpudiff_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# In the debugged program, once it uses CUDA.
+file(GLOB sources CONFIGURE_DEPENDS helper/*.cpp)
+add_library(gpudiff_helper MODULE ${sources})
+target_link_libraries(gpudiff_helper PRIVATE gpudiff_peer)
+hide_cxx_runtime(gpudiff_helper)
+
+install(TARGETS gpudiff_preload gpudiff_helper DESTINATION gpudiff_gdb/lib)

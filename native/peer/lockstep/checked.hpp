@@ -1,0 +1,18 @@
+// An array that a check names, in the process that makes the check.
+#pragma once
+
+#include <string>
+
+#include "core/base/json.hpp"
+
+namespace gpudiff::lockstep {
+
+struct Checked {
+  std::string name;
+  Json description;  // As read_operand() takes it.
+  bool on_device = false;
+  // Why it cannot be read, if so. The check is made all the same, which keeps the two sides in step.
+  std::string fault = {};
+};
+
+}  // namespace gpudiff::lockstep

@@ -1,0 +1,90 @@
+// The serving side of a reference. It never needs Python's lock, so it answers while Python is busy.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/wire/service.hpp"
+#include "peer/exporter/exporter.hpp"
+#include "peer/lockstep/checked.hpp"
+#include "peer/lockstep/meeting.hpp"
+
+namespace gpudiff {
+
+class Publisher {
+ public:
+  explicit Publisher(const std::string& path);
+
+  // `description` is as read_operand() takes it. `keeper` is dropped, on any thread, once the name has been
+  // replaced and no comparison uses the array. An array that is `once` goes with its first lookup.
+  void publish(const std::string& name, const Json& description, bool on_device,
+               std::shared_ptr<const void> keeper, bool once);
+  void publish_function(const std::string& name);
+  // For memory that nothing can keep alive. Once it has been replaced or withdrawn, no request reads it.
+  void publish_borrowed(const std::string& name, const Json& description, bool on_device);
+  void withdraw(const std::string& name);
+  void withdraw_all();
+
+  // Lockstep, for one thread at a time. While it is checking, a watch waits for the next check.
+  void set_checking(bool checking) { meeting_.set_checking(checking); }
+  // Waits for the arrays' GPU work, and offers them to the partner. They can also be looked up, until
+  // withdraw_check() or the next check; the caller keeps them alive that long.
+  void open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place, bool lingers);
+  lockstep::Verdict await_verdict(const lockstep::Say& say) { return meeting_.await(say); }
+  void withdraw_check();
+  std::optional<std::string> part(const lockstep::Say& say) { return meeting_.part(say); }
+
+  // Requests that only the owner of the process can serve, such as "call". Each needs an answer().
+  using Delegate = std::function<void(const wire::Message&)>;
+  void start(Delegate delegate);
+  void answer(wire::Message reply) { service_->post(std::move(reply)); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Entry {
+    Json description;  // Null for a function.
+    Span span;
+    bool on_device = false;
+    bool once = false;
+    std::shared_ptr<const void> keeper;
+    bool checked = false;
+  };
+  // Keeps an array alive for one comparison.
+  struct Lease {
+    std::string name;
+    Entry entry;
+    Clock::time_point used;
+    bool offered;  // It came with a check, and ends with it.
+    bool revoked = false;
+  };
+
+  std::optional<wire::Message> handle(const wire::Message& request);
+  Json offer(const lockstep::Checked& array);
+  bool publishes(const std::string& name);
+  Entry find(const std::string& name);
+  Json list();
+  Json look_up(const Json& request);
+  Json lend(const std::string& name, const Entry& entry, const Json& device_memory, bool offered);
+  void revoke(const std::string& name);
+  void end_lease(const std::string& name);
+  void end_leases(const std::function<bool(const Lease&)>& is_over);
+
+  std::string path_;
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+  std::map<std::string, Entry> checked_;  // These hide entries of the same name.
+  lockstep::Meeting meeting_;
+  // Held while a request about an array is served. It guards the rest, and is taken before mutex_.
+  std::mutex serving_;
+  std::map<std::string, Lease> leases_;
+  uint64_t leases_made_ = 0;
+  Exporter exporter_;
+  Delegate delegate_;
+  std::unique_ptr<wire::Service> service_;
+};
+
+}  // namespace gpudiff

@@ -1,0 +1,12 @@
+// Reads what the C interface is given.
+#pragma once
+
+#include "gpudiff/check.h"
+#include "peer/lockstep/checked.hpp"
+
+namespace gpudiff {
+
+// Finds out whether it is on a device, and that it can be read. What is wrong becomes its fault.
+lockstep::Checked read_array(const gpudiff_array& array);
+
+}  // namespace gpudiff

@@ -1,0 +1,54 @@
+// The library's last steps. The loader runs them after the program's exit handlers and destructors.
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "peer/lockstep/settings.hpp"
+#include "sdk/library/journal.hpp"
+#include "sdk/library/state.hpp"
+
+namespace gpudiff::library {
+namespace {
+
+std::optional<std::string> find_sequel(State& state) {
+  // Another thread may be inside the library, or this one if a signal handler has called exit().
+  if (std::try_lock(state.checking, state.starting) != -1) return std::nullopt;
+  const std::scoped_lock lock(std::adopt_lock, state.checking, state.starting);
+  if (state.broken || state.checks == 0 || !state.has_its_descriptors()) return std::nullopt;
+  Publisher* const publisher = state.publisher.get();
+  // It goes on serving during the wait, and the program's memory is freed by now.
+  if (publisher) publisher->withdraw_all();
+  if (state.partner) return state.partner->part(say);
+  return publisher ? publisher->part(say) : std::nullopt;
+}
+
+// Gives whether to abort. A program that fails keeps its own status.
+bool report_early_exit(State& state) {
+  const std::optional<std::string> sequel = find_sequel(state);
+  if (!sequel) return false;
+  say("gpudiff: this side ends, but " + *sequel);
+  const bool aborts = state.exit_status == 0 && lockstep::on_mismatch() == "abort";
+  // A trap that the journal does not explain fails the run, which otherwise might pass.
+  if (!journal::note_sequel(*sequel, aborts ? "SIGABRT" : nullptr) && lockstep::is_being_debugged())
+    raise(SIGTRAP);
+  return aborts;
+}
+
+__attribute__((destructor)) void at_exit() noexcept {
+  State* const state = State::if_made();
+  if (!state) return;
+  bool aborts = false;
+  try {
+    aborts = report_early_exit(*state);
+  } catch (const std::exception& error) {
+    fprintf(stderr, "gpudiff: cannot tell whether the other side has more checks: %s\n", error.what());
+  }
+  if (state->file) state->file->remove();
+  if (aborts) {
+    fflush(nullptr);
+    abort();
+  }
+}
+
+}  // namespace
+}  // namespace gpudiff::library

@@ -1,0 +1,175 @@
+// libgpudiff, which lives in users' programs. No exception leaves it, and it installs no signal handler.
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <span>
+
+#include "core/base/text.hpp"
+#include "core/wire/rendezvous.hpp"
+#include "gpudiff/check.h"
+#include "peer/lockstep/settings.hpp"
+#include "sdk/library/arrays.hpp"
+#include "sdk/library/journal.hpp"
+#include "sdk/library/state.hpp"
+
+namespace gpudiff::library {
+namespace {
+
+class ErrnoKept {
+ public:
+  ErrnoKept() = default;
+  ErrnoKept(const ErrnoKept&) = delete;
+  ErrnoKept& operator=(const ErrnoKept&) = delete;
+  ~ErrnoKept() { errno = before_; }
+
+ private:
+  int before_ = errno;
+};
+
+// `prepare` runs before anyone can connect.
+Publisher& publisher(const std::function<void(Publisher&)>& prepare) {
+  State& it = State::get();
+  const std::scoped_lock lock(it.starting);
+  if (it.publisher) {
+    prepare(*it.publisher);
+    return *it.publisher;
+  }
+  const std::string path = lockstep::reference_path();
+  if (wire::is_live(path)) {
+    throw Error("another reference is already running at " + path +
+                ". End it, or give this one another name in GPUDIFF_REFERENCE.");
+  }
+  auto made = std::make_unique<Publisher>(path);
+  made->set_checking(lockstep::plays_reference());
+  prepare(*made);
+  made->start([](const wire::Message&) { throw Error("a C++ reference publishes only arrays."); });
+  it.publisher = std::move(made);
+  it.file.emplace(path);
+  return *it.publisher;
+}
+
+lockstep::Verdict check_as_reference(const std::vector<lockstep::Checked>& arrays, const std::string& place) {
+  Publisher& reference = publisher([](Publisher&) {});
+  try {
+    reference.open_check(arrays, place, false);
+    lockstep::Verdict verdict = reference.await_verdict(say);
+    reference.withdraw_check();
+    return verdict;
+  } catch (const std::exception&) {
+    reference.withdraw_check();
+    throw;
+  }
+}
+
+lockstep::Verdict check_as_actual(const std::vector<lockstep::Checked>& arrays, const gpudiff_options* given,
+                                  const std::string& place) {
+  lockstep::CheckOptions options;
+  if (given) {
+    const auto at = [](const auto* value) { return value ? std::optional(*value) : std::nullopt; };
+    options.compare.tolerances = {at(given->rtol), at(given->atol), at(given->ulp), given->exact != 0,
+                                  given->nan_differs != 0};
+    options.compare.show = given->show;
+    options.mixed_dtypes = given->mixed_dtypes != 0;
+  }
+  std::optional<lockstep::Partner>& partner = State::get().partner;
+  if (!partner) partner.emplace(lockstep::reference_path());
+  lockstep::Verdict verdict = partner->check(arrays, options, place, say);
+  if (!verdict.passed()) say(verdict.text());
+  return verdict;
+}
+
+// Gives whether the caller should trap.
+bool react_to_failure(const gpudiff_result& result, const std::string& on_mismatch) {
+  if (on_mismatch == "abort") {
+    journal::note_failure(result, "SIGABRT");
+    abort();
+  }
+  const bool traps = on_mismatch == "stop" && lockstep::is_being_debugged();
+  if (journal::note_failure(result, traps ? "SIGTRAP" : nullptr)) return traps;
+  // A trap that the journal does not explain fails the run, which otherwise might pass.
+  say("gpudiff: cannot tell `gpudiff run` of this check. Is the folder for temporary files full?");
+  return lockstep::is_being_debugged();
+}
+
+gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options,
+                     const std::string& place) {
+  auto& [text, json] = texts_of_this_thread();
+  State& it = State::get();
+  const std::scoped_lock lock(it.checking);
+  gpudiff_result result{0, 0, ++it.checks, 0, nullptr, nullptr};
+  const bool told_before = it.broken.has_value();
+  std::string on_mismatch = "stop";
+  try {
+    on_mismatch = lockstep::on_mismatch();
+    if (it.broken) throw Error(*it.broken);
+    if (given.empty()) throw Error("it names no array. Give at least one.");
+    std::vector<lockstep::Checked> arrays;
+    for (const gpudiff_array& array : given) arrays.push_back(read_array(array));
+    const lockstep::Verdict verdict = lockstep::plays_reference() ? check_as_reference(arrays, place)
+                                                                  : check_as_actual(arrays, options, place);
+    result.match = verdict.passed();
+    result.mismatches = verdict.mismatches();
+    text = verdict.text();
+    json = verdict.json();
+  } catch (const std::exception& error) {
+    it.broken = error.what();
+    text =
+        "gpudiff: check " + with_commas(result.number) + " could not be made at " + place + ": " + *it.broken;
+    json = to_text({{"match", false}, {"check", result.number}, {"error", *it.broken}});
+    if (!told_before) say(text + "\nLater checks will fail without a report.");
+  }
+  result.text = text.c_str();
+  result.json = json.c_str();
+  if (result.match) {
+    journal::note_match();
+  } else if (!told_before) {
+    result.trap = react_to_failure(result, on_mismatch);
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace gpudiff::library
+
+using namespace gpudiff;
+using namespace gpudiff::library;
+
+gpudiff_result gpudiff_check_v1(const gpudiff_array* arrays, size_t count, const gpudiff_options* options,
+                                const char* file, int line) {
+  const ErrnoKept kept;
+  try {
+    return check({arrays, count}, options,
+                 std::filesystem::path(file ? file : "?").filename().string() + ":" + std::to_string(line));
+  } catch (const std::exception& error) {
+    fprintf(stderr, "gpudiff: a check could not be made: %s\n", error.what());
+    return {0, 0, 0, 0, "gpudiff: the check could not be made", R"({"match":false})"};
+  }
+}
+
+int gpudiff_publish_v1(const gpudiff_array* array) {
+  const ErrnoKept kept;
+  try {
+    const lockstep::Checked read = read_array(*array);
+    if (!read.fault.empty()) throw Error(read.fault);
+    publisher([&](Publisher& it) { it.publish_borrowed(read.name, read.description, read.on_device); });
+    return 1;
+  } catch (const std::exception& error) {
+    fprintf(stderr, "gpudiff: cannot publish %s: %s\n", array->name ? array->name : "", error.what());
+    return 0;
+  }
+}
+
+void gpudiff_withdraw_v1(const char* name) {
+  const ErrnoKept kept;
+  if (Publisher* it = State::get().started_publisher()) it->withdraw(name);
+}
+
+void gpudiff_serve_v1() {
+  const ErrnoKept kept;
+  Publisher* it = State::get().started_publisher();
+  if (!it) return say("gpudiff: nothing is published, so there is nothing to serve.");
+  it->set_checking(false);
+  say("gpudiff: serving; Ctrl-C ends it");
+  pause();
+}

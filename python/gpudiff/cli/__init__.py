@@ -1,0 +1,5 @@
+"""The `gpudiff` command."""
+
+from gpudiff.cli.commands import main
+
+__all__ = ["main"]

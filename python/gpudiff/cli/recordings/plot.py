@@ -1,0 +1,36 @@
+"""`gpudiff compare DIR1 DIR2 --plot FILE.png`: how the error grows over the hits."""
+
+import math
+
+from gpudiff.cli.recordings.divergence import Comparison
+from gpudiff.engine.plotting import save
+
+_MOST_IN_LEGEND = 10
+
+
+def write(comparison: Comparison, path: str, force: bool) -> None:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    figure = Figure(figsize=(8, 6), layout="constrained")
+    errors, counts = figure.subplots(2, sharex=True)
+    for series in comparison.series:
+        hits = [row["hit"] for row in series.rows]
+        # A dollar sign would start a formula, and a leading underscore would hide the label.
+        style = {"marker": ".", "label": " " + series.title.replace("$", r"\$")}
+        errors.plot(hits, [float(row["absolute"] or math.nan) for row in series.rows], **style)
+        wrong = [math.nan if row["mismatches"] is None else row["mismatches"] for row in series.rows]
+        counts.plot(hits, wrong, **style)
+    if any(row["absolute"] for series in comparison.series for row in series.rows):
+        errors.set_yscale("log")
+    errors.set_ylabel("largest absolute error of a mismatch")
+    counts.set(xlabel="hit", ylabel="mismatches")
+    counts.xaxis.set_major_locator(MaxNLocator(integer=True))
+    first = comparison.first
+    errors.set_title(f"First divergence at hit {first.hit:,}" if first else "No common hit differs")
+    if first:
+        for axes in (errors, counts):
+            axes.axvline(first.hit, color="grey", linestyle=":")
+    if 0 < len(comparison.series) <= _MOST_IN_LEGEND:
+        counts.legend()
+    save(figure, path, force)

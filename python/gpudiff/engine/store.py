@@ -1,0 +1,56 @@
+"""The engine's job at a recorded hit: stores the array under the hash of its contents."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from gpudiff import _core, formats
+from gpudiff.engine.jobs import Request, Result
+from gpudiff.engine.reading import pieces
+from gpudiff.engine.sources import Sources
+from gpudiff.formats import npy_header
+from gpudiff_common.errors import Error
+
+
+def record(request: Request, plugin: _core.Peer | None = None) -> Result:
+    with Sources(request["options"], plugin) as sources:
+        contents = sources.contents(request["operands"][0], request["options"])
+        description = json.loads(contents.describe_copy())
+        stored: dict[str, Any] = {"dtype": description.get("dtype", "uint8"), "shape": description["shape"]}
+        if "fields" in description:
+            stored["shape"] = [*description["shape"], description["struct_size"]]
+            header = npy_header.encode("uint8", tuple(stored["shape"]))
+            stored["struct"] = description | {"address": len(header)}
+        chunks = pieces(contents.storage_reader)
+        sources.callback(chunks.close)
+        array = _store(request["folder"], stored["dtype"], tuple(stored["shape"]), chunks)
+    warnings = [" ".join(warning.split()) for warning in request.get("warnings", []) + sources.warnings]
+    return {"stored": {"array": array, **stored, **({"warnings": warnings} if warnings else {})}}
+
+
+def _store(folder: str, dtype: str, shape: tuple[int, ...], chunks: Iterator[memoryview]) -> str:
+    """Hashes while it writes, so that the program's memory is read once."""
+    digest = hashlib.sha256(npy_header.encode(dtype, shape))
+
+    def hashed() -> Iterator[memoryview]:
+        for chunk in chunks:
+            digest.update(chunk)
+            yield chunk
+
+    draft = os.path.join(folder, f".draft-{os.urandom(8).hex()}.npy")
+    try:
+        formats.write(draft, [formats.Item("", dtype, shape, hashed())], force=False)
+        name = f"{digest.hexdigest()}.npy"
+        if not os.path.exists(os.path.join(folder, name)):
+            os.rename(draft, os.path.join(folder, name))
+    except OSError as error:
+        raise Error(f"cannot add to {folder}: {error.strerror}. The earlier hits are intact.") from None
+    except Error as error:
+        raise Error(str(error).replace(draft, f"into {folder}")) from None
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
+    return name
