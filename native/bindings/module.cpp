@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -37,6 +38,13 @@ std::vector<std::pair<std::string, std::string>> gpus() {
   return found;
 }
 
+// conda's Python is built without os.memfd_create.
+int memory_file(const std::string& name) {
+  const int file = memfd_create(name.c_str(), MFD_CLOEXEC);
+  if (file < 0) throw_errno("cannot make shared memory");
+  return file;
+}
+
 }  // namespace
 }  // namespace gpudiff
 
@@ -51,6 +59,7 @@ PYBIND11_MODULE(_core, module) {
   module.def(
       "is_cuda_memory", [](uint64_t address) { return cuda::inspect(address).has_value(); }, WithoutGil());
   module.def("die_with_parent", [] { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0; });
+  module.def("memory_file", memory_file);
   module.def("report_waiting", [] { ProgressScope::report(std::nullopt); });
   module.def("live_counts", cuda::live_counts);
   module.def("drop_kept_resources", drop_kept_resources, WithoutGil());

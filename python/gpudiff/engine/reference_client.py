@@ -44,7 +44,7 @@ def call(reference: _core.Peer, name: str, arguments: Sequence[_core.Contents | 
     the message itself to a reference on another machine.
     """
     token = f"gpudiff-{os.urandom(8).hex()}"
-    with open(os.memfd_create(token), "w+b") as file:
+    with open(_core.memory_file(token), "w+b") as file:
         described: list[dict[str, Any]] = []
         for argument in arguments:
             if isinstance(argument, str):
