@@ -1,0 +1,26 @@
+// Any function of the driver, looked up on first use, past our own hooks.
+#pragma once
+
+#include "core/cuda/driver.hpp"
+
+// Gives the CUresult, which is CUDA_ERROR_NOT_SUPPORTED if the driver lacks the function. The name is
+// macro-expanded first, so the versioned symbol is found. cuda-gdb prints a warning for each call that fails.
+#define GPUDIFF_TRY(function, ...)                                                                       \
+  [&] {                                                                                                  \
+    static void* const found = ::gpudiff::launches::driver_function(GPUDIFF_NAME_OF(function));          \
+    return found ? reinterpret_cast<decltype(&function)>(found)(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED; \
+  }()
+#define GPUDIFF_NAME_OF(function) #function
+
+// Throws cuda::Failure unless it succeeds.
+#define GPUDIFF_CALL(function, ...) \
+  ::gpudiff::launches::require(GPUDIFF_TRY(function __VA_OPT__(, ) __VA_ARGS__), #function)
+
+namespace gpudiff::launches {
+
+// Null if the driver lacks it.
+void* driver_function(const char* symbol);
+
+void require(CUresult result, const char* function);
+
+}  // namespace gpudiff::launches
