@@ -12,7 +12,8 @@ def draw(rows: Sequence[Row], title: str, path: str) -> None:
     axes = figure.subplots()
     places = range(len(rows))
     axes.scatter([row.peer.median for row in rows], places, color="0.6", label="measured beside it")
-    axes.scatter([row.limit for row in rows], places, marker="|", s=150, color="black", label="target")
+    limits = {place: row.limit for place, row in enumerate(rows) if row.limit is not None}
+    axes.scatter(list(limits.values()), list(limits), marker="|", s=150, color="black", label="target")
     for holds, color, label in (
         (True, "tab:blue", "gpudiff"),
         (False, "tab:red", "gpudiff, past the target"),

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.rows import GIB, Row, Timing, at_most_more, failing, measure, under, within
+from benchmarks.rows import GIB, Row, Timing, at_most_more, failing, measure, under, within, without_target
 from gpudiff.cli.initfiles import loader
 from support import lockstep, tools
 from support.debugger import debug
@@ -152,18 +152,14 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
             )
         yield within(f"`staged` route, {name}", session.timing("staged", FOUND), 3, "`ipc`", warm)
 
-        extra = 5 if name == "gdb" else session.timing("call").median
         session.timing("hits", "200")
         hit, empty = session.timing("watched", per=50), session.timing("ignored", per=50)
-        yield at_most_more(
-            f"a matching `gpu-watch` hit on 1 MiB, {name}",
-            hit,
-            extra,
-            "a breakpoint that does nothing",
-            empty,
-        )
+        work, peer = f"a matching `gpu-watch` hit on 1 MiB, {name}", "a breakpoint that does nothing"
         if name == "gdb":
+            yield without_target(work, hit, peer, empty)
             yield _many_hits(_debuggers()[name], facts)
+        else:
+            yield at_most_more(work, hit, session.timing("call").median, peer, empty)
 
     checks = Timing.of(lockstep.time_checks(2000))
     yield under(

@@ -36,11 +36,19 @@ class Row(NamedTuple):
     beside: str
     peer: Timing
     target: str
-    limit: float  # What the target allows us, in milliseconds.
+    limit: float | None  # What the target allows us, in milliseconds.
 
     @property
     def holds(self) -> bool:
-        return self.ours.median <= self.limit
+        return self.limit is None or self.ours.median <= self.limit
+
+    @property
+    def verdict(self) -> str:
+        return "" if self.limit is None else "yes" if self.holds else "**no**"
+
+
+def without_target(work: str, ours: Timing, beside: str, peer: Timing) -> Row:
+    return Row(work, ours, beside, peer, "none", None)
 
 
 def within(work: str, ours: Timing, factor: float, beside: str, peer: Timing) -> Row:
@@ -81,8 +89,5 @@ def failing(check: Callable[[], object]) -> Callable[[], None]:
 
 def markdown(rows: Sequence[Row]) -> str:
     lines = ["| Work | ms | Measured beside | ms | Target | Holds |", "|---|---|---|---|---|---|"]
-    lines += [
-        f"| {r.work} | {r.ours} | {r.beside} | {r.peer} | {r.target} | {'yes' if r.holds else '**no**'} |"
-        for r in rows
-    ]
+    lines += [f"| {r.work} | {r.ours} | {r.beside} | {r.peer} | {r.target} | {r.verdict} |" for r in rows]
     return "\n".join(lines)

@@ -45,12 +45,6 @@ def is_live(path: str) -> bool:
     return bool(call("is_live", path=path))
 
 
-def disarm() -> tuple[Head | None, int | None]:
-    """Ends `Connection.arm`. Gives the reply if it came, and the request's number if that was sent."""
-    reply, sent = call("disarm")
-    return reply, sent
-
-
 def unwrap(reply: Head) -> Head:
     if "error" in reply:
         raise (PeerLost if reply.get("lost") else Error)(reply["error"])
@@ -78,10 +72,6 @@ class Connection:
             head = self.receive(milliseconds)
             if head is None or head.get("reply_to") == number:
                 return head
-
-    def arm(self, expected: Head, target: Connection, request: Head) -> None:
-        """In the background, sends `request` once exactly this reply comes. Call `disarm` next."""
-        call("arm", socket=self._socket, expected=expected, target=target._socket, request=request)
 
     def close(self) -> None:
         call("close", socket=self._socket)

@@ -69,10 +69,6 @@ def is_running() -> bool:
     return _engine is not None and _engine.child.is_alive()
 
 
-def connection() -> bridge.Connection | None:
-    return _engine.connection if _engine and is_running() else None
-
-
 def stop() -> None:
     global _engine
     engine, _engine = _engine, None
@@ -82,19 +78,16 @@ def stop() -> None:
         bridge.call("unmap_windows")
 
 
-def run(request: Head, serve: Server | None = None, under_way: int | None = None) -> Head:
-    """Runs one job, or follows it if it is `under_way` by that number.
-
-    However this ends, the engine then holds nothing of the program's.
-    """
+def run(request: Head, serve: Server | None = None) -> Head:
+    """Runs one job. However this ends, the engine then holds nothing of the program's."""
     global _engine
     if _engine is None or not is_running():
         stop()
-        _engine, under_way = _Engine(), None
+        _engine = _Engine()
     engine = _engine
     try:
         with Progress() as progress:
-            reply = engine.converse(under_way or engine.connection.send_request(request), serve, progress)
+            reply = engine.converse(engine.connection.send_request(request), serve, progress)
     except PeerLost as error:
         last_words = engine.child.new_output().strip()
         stop()

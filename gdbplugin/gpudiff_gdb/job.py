@@ -14,7 +14,6 @@ from . import engine, observers, references, settings, snapshots
 from .bridge import Head
 from .buffer import Buffer
 from .expressions import Expressions, is_type
-from .head_start import HeadStart
 from .pairing import Pairing
 from .program.access import Access
 
@@ -67,25 +66,15 @@ class Job:
                     raise Error(
                         f"{operand['label']} is a recording, which only gpu-watch can follow, as EXPECTED."
                     )
-        return self._locate_and_run(request, in_program, warnings, notes)
-
-    def _locate_and_run(
-        self, request: Head, in_program: list[tuple[Operand, Buffer]], warnings: list[str], notes: list[str]
-    ) -> Head:
-        access = self._access
-
-        def request_at(places: list[Head]) -> Head:
-            for (operand, _), place in zip(in_program, places):
+        with self._access as access:
+            labelled = [(operand["label"], buffer) for operand, buffer in in_program]
+            for (operand, _), place in zip(in_program, access.locate(labelled, not options["no_sync"])):
                 operand.update(place)
-            remarks = {"warnings": access.warnings + warnings, "notes": access.notes + notes}
-            return {**request, **remarks, "started": self._started}
-
-        labelled = [(operand["label"], buffer) for operand, buffer in in_program]
-        with access, HeadStart(request, [buffer for _, buffer in in_program], request_at) as head_start:
-            places = access.locate(labelled, not request["options"]["no_sync"], head_start.await_answer)
-            under_way = head_start.confirm(places, has_remarks=bool(access.warnings or access.notes))
+            request.update(
+                warnings=access.warnings + warnings, notes=access.notes + notes, started=self._started
+            )
             try:
-                result = engine.run(request_at(places), access.serve, under_way)
+                result = engine.run(request, access.serve)
             finally:
                 references.show_output()
         if request["op"] == "compare":

@@ -4,7 +4,6 @@
 
 #include "bindings/bindings.hpp"
 #include "core/base/progress.hpp"
-#include "core/base/spin.hpp"
 #include "core/memory/remote.hpp"
 #include "core/wire/rendezvous.hpp"
 #include "peer/lockstep/partner.hpp"
@@ -140,9 +139,7 @@ void bind_wire(py::module_& module) {
 
   py::class_<Socket, std::shared_ptr<Socket>>(module, "Listener")
       .def(py::init([](const std::string& path) {
-        auto socket = std::make_shared<Socket>(Socket::Role::listen, path, "the debugger");
-        socket->stay_awake_for(kAwakeBetweenHits);
-        return socket;
+        return std::make_shared<Socket>(Socket::Role::listen, path, "the debugger");
       }))
       .def(
           "receive",

@@ -8,12 +8,10 @@
 #include <map>
 
 #include "core/base/parallel.hpp"
-#include "core/base/spin.hpp"
 #include "core/base/text.hpp"
 #include "core/memory/window.hpp"
 #include "core/wire/rendezvous.hpp"
 #include "core/wire/socket.hpp"
-#include "core/wire/trigger.hpp"
 #include "peer/lockstep/settings.hpp"
 
 namespace gpudiff {
@@ -22,7 +20,6 @@ namespace {
 struct State {
   std::map<uint64_t, std::unique_ptr<wire::Socket>> sockets;
   uint64_t sockets_made = 0;
-  std::unique_ptr<wire::Trigger> trigger;
   // Mapping a window anew costs a fault for every page, so the last few stay while the engine lives.
   std::map<std::string, std::shared_ptr<Window>> windows;
 };
@@ -71,15 +68,7 @@ void read_process(pid_t pid, const Gather& source, std::byte* output) {
 }
 
 Json run(const std::string& function, const Json& call) {
-  // A trigger has two of the sockets, so it lasts only until the next call.
-  if (const auto trigger = std::move(state().trigger); trigger && function == "disarm") {
-    const auto [reply, sent] = trigger->end();
-    return Json::array({reply.value_or(nullptr), sent ? Json(*sent) : Json()});
-  }
-  if (function == "arm") {
-    state().trigger = std::make_unique<wire::Trigger>(
-        socket_of(call), call.at("expected"), *state().sockets.at(call.at("target")), call.at("request"));
-  } else if (function == "send") {
+  if (function == "send") {
     socket_of(call).send({call.at("head")});
   } else if (function == "send_request") {
     return socket_of(call).send_request({call.at("head")});
@@ -89,10 +78,8 @@ Json run(const std::string& function, const Json& call) {
       throw Error("the peer could not reach the engine's shared memory");
     if (message) return message->head;
   } else if (function == "connect") {
-    auto socket =
+    state().sockets[++state().sockets_made] =
         std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
-    socket->stay_awake_for(kAwakeBetweenHits);
-    state().sockets[++state().sockets_made] = std::move(socket);
     return state().sockets_made;
   } else if (function == "close") {
     state().sockets.erase(call.at("socket").get<uint64_t>());

@@ -62,11 +62,11 @@ class Access:
         row = self._process.row_at(address)
         return row is not None and row.kind == "managed" and self._process.is_gpu_visible
 
-    def locate(self, buffers: list[tuple[str, Buffer]], sync: bool, awaiter: helper.Awaiter) -> list[Head]:
+    def locate(self, buffers: list[tuple[str, Buffer]], sync: bool) -> list[Head]:
         """Each one's "address" and "memory", and the "lease" that the engine's requests will name."""
         if not buffers:
             return []
-        placement = Placement(self._process, Driver(self._process, self.warnings, self.notes, awaiter))
+        placement = Placement(self._process, Driver(self._process, self.warnings, self.notes))
         places = []
         for buffer, memory in placement.locate(buffers, sync):
             places.append({"address": buffer.address, "memory": memory, "lease": f"{len(self._spaces)}/"})

@@ -16,16 +16,9 @@ QUICK_SECONDS = 2.0
 
 
 class Driver:
-    """Adds to `warnings` and `notes` what the report should say of the wait. `awaiter` takes its answer."""
+    """Adds to `warnings` and `notes` what the report should say of the wait."""
 
-    def __init__(
-        self,
-        process: Process,
-        warnings: list[str],
-        notes: list[str],
-        awaiter: helper.Awaiter = helper.await_answer,
-    ) -> None:
-        self._awaiter = awaiter
+    def __init__(self, process: Process, warnings: list[str], notes: list[str]) -> None:
         self._process, self.warnings, self.notes = process, warnings, notes
         self.gpu_is_idle = False
         self._blocked: str | None = None
@@ -127,15 +120,15 @@ class Driver:
     def _describe_after_wait(self, addresses: list[int]) -> dict[int, Head | None]:
         limit = settings.timeout()
 
-        def wait(seconds: float, awaiter: helper.Awaiter) -> Head:
+        def wait(seconds: float) -> Head:
             request = {"op": "describe", "addresses": addresses, "wait_ms": int(seconds * 1000)}
-            return helper.ask(self._process, request, seconds + QUICK_SECONDS, "if needed", awaiter)
+            return helper.ask(self._process, request, seconds + QUICK_SECONDS, "if needed")
 
         # A short wait first tells a busy GPU from a helper that cannot run.
-        reply = wait(min(limit, 1), self._awaiter)
+        reply = wait(min(limit, 1))
         was_busy = reply["gpu"] in ("waited", "timed out")
         if reply["gpu"] == "timed out" and limit > 1:
-            reply = wait(limit - 1, helper.await_answer)
+            reply = wait(limit - 1)
         if reply["gpu"] == "timed out":
             raise PeerLost(
                 f"the GPU's queued work did not finish within {limit:g} s. Add --no-sync to look at the "

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import signal
 import time
-from typing import Callable, Optional
+from typing import Callable
 
 import gdb
 
@@ -26,9 +25,6 @@ _FIRST_WAIT_MS = 20
 _LATER_WAIT_MS = 250
 
 NO_ANSWER = "the helper does not answer: a stopped thread may hold a lock that it needs. Step on a little."
-
-# From a request's number, makes the function that waits so many milliseconds for its answer.
-Awaiter = Callable[[bridge.Connection, int], Callable[[int], Optional[Head]]]
 
 _link: tuple[object, bridge.Connection] | None = None
 
@@ -103,20 +99,14 @@ def run_until(process: Process, is_done: Callable[[int], bool], number: int, gpu
             progress.show(doing="waiting for the GPU")
 
 
-def await_answer(connection: bridge.Connection, number: int) -> Callable[[int], Head | None]:
-    return functools.partial(connection.reply_to, number)
-
-
-def ask(
-    process: Process, request: Head, seconds: float, gpu: str = "held", awaiter: Awaiter = await_answer
-) -> Head:
+def ask(process: Process, request: Head, seconds: float, gpu: str = "held") -> Head:
     connection, deadline = connect(process), time.monotonic() + seconds
     number = connection.send_request({**request, "expires": deadline})
-    receive, reply = awaiter(connection, number), None
+    reply = None
 
     def is_done(milliseconds: int) -> bool:
         nonlocal reply
-        reply = receive(milliseconds)
+        reply = connection.reply_to(number, milliseconds)
         return reply is not None or time.monotonic() > deadline
 
     run_until(process, is_done, number, gpu)

@@ -59,7 +59,7 @@ class Maps:
         return self._named[part]
 
 
-def is_device_file(path: str) -> bool:
+def _is_device_file(path: str) -> bool:
     return path.startswith(("/dev/nvidia", "/dev/dxg"))
 
 
@@ -72,13 +72,14 @@ def _parse(text: str) -> Maps:
         start, _, end = span.partition("-")
         path = rest[0] if rest else ""
         regions.append(
-            Region(int(start, 16), int(end, 16), access[0] == "r" and not is_device_file(path), path, inode)
+            Region(int(start, 16), int(end, 16), access[0] == "r" and not _is_device_file(path), path, inode)
         )
     return Maps(regions)
 
 
-def of_file(path: str) -> Maps:
-    with open(path, errors="replace") as file:
+def of_local(pid: int, thread: int) -> Maps:
+    # By a live thread: after `main` calls pthread_exit, the process's own entry is empty.
+    with open(f"/proc/{pid}/task/{thread}/maps", errors="replace") as file:
         return _parse(file.read())
 
 
@@ -105,6 +106,6 @@ def of_core() -> Maps:
         regions[int(start, 16)] = Region(int(start, 16), int(end, 16), is_file, path)
     for start, end, flags in re.findall(r"0x(\w+)->0x(\w+) at \w+: load\w+ (.*)", run("maint info sections")):
         known = regions.get(int(start, 16), Region(int(start, 16), int(end, 16), False))
-        has_data = "HAS_CONTENTS" in flags and "READONLY" not in flags and not is_device_file(known.path)
+        has_data = "HAS_CONTENTS" in flags and "READONLY" not in flags and not _is_device_file(known.path)
         regions[known.start] = known._replace(is_host=known.is_host or has_data)
     return Maps(list(regions.values()))

@@ -10,7 +10,6 @@ from gpudiff_common.errors import Error
 
 from .. import settings
 from . import cuda_gdb, events, maps
-from .local_maps import LocalMaps
 from .table import MAPPING_NAME, Row, Table
 
 
@@ -38,10 +37,11 @@ class Process:
         self.tid = self.stop.thread.ptid[1] if self.is_local else 0
 
     @functools.cached_property
-    def maps(self) -> maps.Maps | LocalMaps:
+    def maps(self) -> maps.Maps:
         if self.is_core:
             return maps.of_core()
-        return LocalMaps(self.inferior.pid, self.tid) if self.is_local else maps.of_remote(self.inferior.pid)
+        pid = self.inferior.pid
+        return maps.of_local(pid, self.tid) if self.is_local else maps.of_remote(pid)
 
     @functools.cached_property
     def table(self) -> Table | None:

@@ -8,10 +8,8 @@
 namespace gpudiff {
 
 // How long after one step of a conversation the next is waited for awake. A core that has gone idle is slow
-// to wake, and stays slow for a while. Inside users' programs the wait is kept short.
+// to wake, and stays slow for a while.
 constexpr std::chrono::milliseconds kAwakeFor(1);
-// Between the debugger and the engine it spans the gap between two hits of a watch.
-constexpr std::chrono::milliseconds kAwakeBetweenHits(10);
 
 // Asks `ready` until it holds or `end` has come. With few cores that would hold up whoever is waited for.
 template <class Ready>

@@ -63,7 +63,6 @@ struct Socket::State {
   std::optional<SocketFile> file = {};
   uint64_t last_id = 0;
   Clock::time_point last_used = {};
-  Milliseconds awake_for = kAwakeFor;
   pid_t owner = getpid();
 };
 
@@ -106,8 +105,6 @@ Socket::~Socket() {
   if (state_->departures) zmq_socket_monitor(state_->socket.handle(), nullptr, 0);
   if (state_->file) state_->file->remove();
 }
-
-void Socket::stay_awake_for(Milliseconds time) { state_->awake_for = time; }
 
 void Socket::send(const Message& message) {
   if (message.payload.size() > kMaxPayloadBytes) {
@@ -165,8 +162,7 @@ std::optional<Message> Socket::receive(Milliseconds limit, int wake_fd) {
   const auto poll = [&](Milliseconds wait) { return zmq_poll(items.data(), items.size(), wait.count()) > 0; };
   const auto end = limit.count() < 0 ? Clock::time_point::max() : Clock::now() + limit;
   bool ready = false;
-  spin_until(std::min(state_->last_used + state_->awake_for, end),
-             [&] { return ready = poll(Milliseconds(0)); });
+  spin_until(std::min(state_->last_used + kAwakeFor, end), [&] { return ready = poll(Milliseconds(0)); });
   if (limit.count() > 0)
     limit = std::max(std::chrono::ceil<Milliseconds>(end - Clock::now()), Milliseconds(0));
   if (!ready && !poll(limit)) return std::nullopt;

@@ -23,9 +23,6 @@ class Socket {
   Socket& operator=(const Socket&) = delete;
   ~Socket();
 
-  // For so long after a message, receive() keeps its core busy instead of sleeping.
-  void stay_awake_for(Milliseconds time);
-
   void send(const Message& message);
   // Numbers the request, sends it, and gives its number.
   uint64_t send_request(Message request);
