@@ -11,6 +11,7 @@ from pathlib import Path
 
 import gpudiff
 from gpudiff.cli.commands import COMMANDS
+from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.syntax import defaults, usages, watches
 from gpudiff_common.syntax.options import Option, Usage
 
@@ -68,7 +69,7 @@ def python() -> str:
 
 
 def dtypes() -> str:
-    return ", ".join(f"`{name}`" for name in usages.DTYPES) + "."
+    return ", ".join(f"`{name}`" for name in DTYPES) + "."
 
 
 PARTS = {part.__name__: part for part in (commands, settings, shell, python, dtypes)}

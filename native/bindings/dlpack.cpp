@@ -1,5 +1,6 @@
 // Reads a DLPack capsule. The capsule is left unconsumed, so it keeps its array alive while Python holds it.
 #include "bindings/bindings.hpp"
+#include "core/array/dtype.hpp"
 #include "core/base/error.hpp"
 #include "core/base/json.hpp"
 
@@ -30,16 +31,12 @@ struct VersionedTensor {
 };
 
 std::string dtype_of(const Tensor& tensor) {
-  const std::string bits = std::to_string(tensor.bits);
-  const std::map<int, std::string> names = {{0, "int" + bits},     {1, "uint" + bits},    {2, "float" + bits},
-                                            {4, "bfloat" + bits},  {5, "complex" + bits}, {6, "bool"},
-                                            {10, "float8_e4m3fn"}, {12, "float8_e5m2"}};
-  const auto found = names.find(tensor.type_code);
-  if (found == names.end() || tensor.lanes != 1) {
+  const std::optional<DType> found = dtype_of_dlpack(tensor.type_code, tensor.bits);
+  if (!found || tensor.lanes != 1) {
     throw Error("gpudiff has no dtype for DLPack's type code " + std::to_string(tensor.type_code) +
                 ". Convert the array to float32 first.");
   }
-  return found->second;
+  return name_of(*found);
 }
 
 std::pair<std::string, int> describe(const py::capsule& capsule) {

@@ -38,6 +38,12 @@ std::vector<std::pair<std::string, std::string>> gpus() {
   return found;
 }
 
+std::vector<std::string> dtype_names() {
+  std::vector<std::string> names;
+  for (DType dtype : all_dtypes()) names.push_back(name_of(dtype));
+  return names;
+}
+
 // conda's Python is built without os.memfd_create.
 int memory_file(const std::string& name) {
   const int file = memfd_create(name.c_str(), MFD_CLOEXEC);
@@ -55,6 +61,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("HAS_KERNELS") = kernel_image() != nullptr;
   module.def("dtype_name", [](const std::string& spelling) { return name_of(parse_dtype(spelling)); });
   module.def("dtype_size", [](const std::string& spelling) { return size_of(parse_dtype(spelling)); });
+  module.def("dtype_names", dtype_names);
   module.def("gpus", gpus, WithoutGil());
   module.def(
       "is_cuda_memory", [](uint64_t address) { return cuda::inspect(address).has_value(); }, WithoutGil());

@@ -1,30 +1,25 @@
 """The canonical dtype names and their NumPy counterparts."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
 
-NUMPY_NAMES = (
-    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("float16", "float32", "float64", "complex64", "complex128"),
-)
-ML_NAMES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
-NAMES = NUMPY_NAMES + ML_NAMES
+NAMES = tuple(DTYPES)
+NUMPY_NAMES = tuple(name for name in NAMES if DTYPES[name].module == "numpy")
+ML_NAMES = tuple(name for name in NAMES if DTYPES[name].module == "ml_dtypes")
 
 
 def to_numpy(name: str) -> np.dtype[Any]:
     """The NumPy dtype for a canonical name."""
-    if name in NUMPY_NAMES:
-        return np.dtype(name)
-    if name in ML_NAMES:
-        # Imported late, so that the common dtypes do not pay for it.
-        import ml_dtypes
-
-        dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
-        return dtype
-    raise Error(f"unknown dtype {name!r}; use one of {', '.join(NAMES)}")
+    if name not in DTYPES:
+        raise Error(f"unknown dtype {name!r}; use one of {', '.join(NAMES)}")
+    # The module teaches NumPy the name. It is imported late, so that the common dtypes do not pay for it.
+    import_module(DTYPES[name].module)
+    return np.dtype(name)
 
 
 def from_numpy(dtype: np.dtype[Any]) -> str:

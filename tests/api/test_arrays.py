@@ -171,7 +171,9 @@ def test_a_published_array_lives_until_it_is_replaced(monkeypatch):
     del values
     gc.collect()
     assert_finds_planted(vars(gpudiff.compare(planted(), "ref:a")))
-    in_use = gpudiff._core.Operand.reference("a", "{}", gpudiff.reference.client.connect(None, 5), True)
+    in_use = gpudiff._core.Operand.reference(
+        "a", "{}", gpudiff.engine.reference_client.connect(None, 5), True
+    )
     gpudiff.publish(a=planted())
     assert gpudiff.compare(planted(), "ref:a").match and alive() is not None
     del in_use

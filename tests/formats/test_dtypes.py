@@ -1,8 +1,28 @@
 import numpy as np
 import pytest
 
+import gpudiff
+from gpudiff import _core
 from gpudiff.dtypes import NAMES, from_numpy, to_numpy
 from gpudiff.errors import Error
+from gpudiff_common.dtypes import DTYPES
+
+
+def test_both_languages_have_the_same_rows():
+    ours = [(row.name, row.size) for row in DTYPES.values()]
+    assert [(name, _core.dtype_size(name)) for name in _core.dtype_names()] == ours
+    assert [(name, to_numpy(name).itemsize) for name in NAMES] == ours
+
+
+@pytest.mark.parametrize("name", [name for name, row in DTYPES.items() if row.size <= 2 and name != "bool"])
+def test_every_bit_pattern_is_decoded_as_numpy_does(name):
+    size = DTYPES[name].size
+    values = np.arange(256**size).astype(f"u{size}").view(to_numpy(name))
+    with np.errstate(invalid="ignore"):
+        wide = values.astype(np.float64)
+    is_nan = np.isnan(wide)
+    assert gpudiff.compare(values[~is_nan], wide[~is_nan], exact=True).match
+    assert gpudiff.compare(values, wide, exact=True, equal_nan=True).match
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -6,34 +6,12 @@ import re
 
 import gdb
 
+from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
 
 from . import names
 
-ITEM_SIZES = {
-    "bool": 1,
-    **{f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)},
-    "float8_e4m3fn": 1,
-    "float8_e5m2": 1,
-    "float16": 2,
-    "bfloat16": 2,
-    "float32": 4,
-    "float64": 8,
-    "complex64": 8,
-    "complex128": 16,
-}
-
-# Classes and typedefs whose definition does not show what they hold.
-_TYPE_NAMES = {
-    "float16": "__half __half_raw __nv_half _Float16 __fp16 c10::Half Eigen::half cutlass::half_t "
-    "ggml_fp16_t ggml_half cv::float16_t cv::hfloat",
-    "bfloat16": "__nv_bfloat16 __nv_bfloat16_raw __bf16 c10::BFloat16 Eigen::bfloat16 cutlass::bfloat16_t "
-    "ggml_bf16_t",
-    "float8_e4m3fn": "__nv_fp8_e4m3 c10::Float8_e4m3fn cutlass::float_e4m3_t",
-    "float8_e5m2": "__nv_fp8_e5m2 c10::Float8_e5m2 cutlass::float_e5m2_t",
-    "complex64": "cuComplex cuFloatComplex cufftComplex",
-    "complex128": "cuDoubleComplex cufftDoubleComplex",
-}
+ITEM_SIZES = {name: row.size for name, row in DTYPES.items()}
 
 COMPLEX_TEMPLATES = {
     f"{scope}complex" for scope in ("", "std::", "cuda::std::", "thrust::", "c10::", "cutlass::", "Kokkos::")
@@ -74,9 +52,9 @@ def register_dtype(type_name: str, dtype: str, lanes: int | None = None) -> None
     _known.setdefault(names.unscoped(name), _known[name])
 
 
-for _dtype, _type_names in _TYPE_NAMES.items():
-    for _name in _type_names.split():
-        register_dtype(_name, _dtype)
+for _row in DTYPES.values():
+    for _name in _row.cxx_types.split():
+        register_dtype(_name, _row.name)
 for _lanes in (2, 4):
     register_dtype(f"__nv_fp8x{_lanes}_e4m3", "float8_e4m3fn", _lanes)
     register_dtype(f"__nv_fp8x{_lanes}_e5m2", "float8_e5m2", _lanes)

@@ -10,19 +10,26 @@
 namespace gpudiff {
 namespace {
 
-constexpr std::array kSpellings = {
-#define X(name, kind, size, fraction_bits, min_exponent, rtol, atol, spellings) spellings,
+struct Names {
+  int dlpack_code;
+  const char* spellings;
+};
+
+constexpr std::array kNames = {
+#define X(name, kind, size, fraction_bits, min_exponent, rtol, atol, decoder, dlpack_code, spellings) \
+  Names{dlpack_code, spellings},
     GPUDIFF_DTYPES(X)
 #undef X
 };
 
-std::string spellings_of(DType dtype) { return kSpellings.at(static_cast<size_t>(dtype)); }
+const Names& names_of(DType dtype) { return kNames.at(static_cast<size_t>(dtype)); }
+std::string spellings_of(DType dtype) { return names_of(dtype).spellings; }
 
 }  // namespace
 
 std::vector<DType> all_dtypes() {
   std::vector<DType> dtypes;
-  for (size_t i = 0; i < kSpellings.size(); ++i) dtypes.push_back(static_cast<DType>(i));
+  for (size_t i = 0; i < kNames.size(); ++i) dtypes.push_back(static_cast<DType>(i));
   return dtypes;
 }
 
@@ -42,6 +49,13 @@ DType parse_dtype(const std::string& spelling) {
   }
   throw Error("unknown dtype '" + printable(spelling) + "'." + suggestion(spelling, names) +
               " Use one of: " + join(names, ", ") + ".");
+}
+
+std::optional<DType> dtype_of_dlpack(int type_code, int bits) {
+  for (DType dtype : all_dtypes()) {
+    if (names_of(dtype).dlpack_code == type_code && 8 * size_of(dtype) == bits) return dtype;
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpudiff

@@ -11,7 +11,10 @@ uint16_t encode_small(DType dtype, double value) {
   const int sign_bit = 1 << (8 * format.size - 1);
   const int nan = sign_bit - 1;
   if (std::isnan(value)) return nan;
-  const int overflow = dtype == DType::float8_e4m3fn ? nan : sign_bit - (1 << format.fraction_bits);
+  // Some formats spend the bits of infinity on a finite value.
+  const auto infinity = static_cast<uint16_t>(sign_bit - (1 << format.fraction_bits));
+  const int overflow =
+      load(dtype, reinterpret_cast<const std::byte*>(&infinity)).is_finite() ? nan : infinity;
   const double magnitude = std::min(std::fabs(value), 0x1p200);
   const int exponent = std::max(std::ilogb(magnitude), format.min_exponent);
   const int steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent))) +

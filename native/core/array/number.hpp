@@ -36,6 +36,13 @@ GPUDIFF_SHARED double modulus(double re, double im) {
   return sqrt((re * scale) * (re * scale) + (im * scale) * (im * scale)) / scale;
 }
 
+template <class T>
+GPUDIFF_SHARED T as_is(T value) {
+  return value;
+}
+
+GPUDIFF_SHARED int from_bool(uint8_t bits) { return bits != 0 ? 1 : 0; }
+
 GPUDIFF_SHARED float from_bfloat16(uint16_t bits) { return bits_as<float>(uint32_t{bits} << 16); }
 
 GPUDIFF_SHARED float from_float16(uint16_t bits) {
@@ -71,43 +78,31 @@ GPUDIFF_SHARED T load_as(const std::byte* at) {
   return value;
 }
 
+// Only for decltype.
+template <class Value, class Bits>
+Bits parameter_of(Value (*decoder)(Bits));
+
+template <Kind kKind, auto kDecoder, bool kAligned>
+GPUDIFF_SHARED Number decode(const std::byte* at) {
+  using Bits = decltype(parameter_of(kDecoder));
+  const auto value = kDecoder(load_as<Bits, kAligned>(at));
+  if constexpr (kKind == Kind::integer) {
+    return whole_number(value);
+  } else if constexpr (kKind == Kind::real) {
+    return real_number(value);
+  } else {
+    return complex_number(value, kDecoder(load_as<Bits, kAligned>(at + sizeof(Bits))));
+  }
+}
+
 template <bool kAligned = false>
 GPUDIFF_SHARED Number load(DType dtype, const std::byte* at) {
   switch (dtype) {
-    case DType::boolean:
-      return whole_number(load_as<uint8_t, kAligned>(at) != 0 ? 1 : 0);
-    case DType::int8:
-      return whole_number(load_as<int8_t, kAligned>(at));
-    case DType::int16:
-      return whole_number(load_as<int16_t, kAligned>(at));
-    case DType::int32:
-      return whole_number(load_as<int32_t, kAligned>(at));
-    case DType::int64:
-      return whole_number(load_as<int64_t, kAligned>(at));
-    case DType::uint8:
-      return whole_number(load_as<uint8_t, kAligned>(at));
-    case DType::uint16:
-      return whole_number(load_as<uint16_t, kAligned>(at));
-    case DType::uint32:
-      return whole_number(load_as<uint32_t, kAligned>(at));
-    case DType::uint64:
-      return whole_number(load_as<uint64_t, kAligned>(at));
-    case DType::float8_e4m3fn:
-      return real_number(from_e4m3(load_as<uint8_t, kAligned>(at)));
-    case DType::float8_e5m2:
-      return real_number(from_e5m2(load_as<uint8_t, kAligned>(at)));
-    case DType::float16:
-      return real_number(from_float16(load_as<uint16_t, kAligned>(at)));
-    case DType::bfloat16:
-      return real_number(from_bfloat16(load_as<uint16_t, kAligned>(at)));
-    case DType::float32:
-      return real_number(load_as<float, kAligned>(at));
-    case DType::float64:
-      return real_number(load_as<double, kAligned>(at));
-    case DType::complex64:
-      return complex_number(load_as<float, kAligned>(at), load_as<float, kAligned>(at + 4));
-    case DType::complex128:
-      return complex_number(load_as<double, kAligned>(at), load_as<double, kAligned>(at + 8));
+#define X(name, kind, size, fraction_bits, min_exponent, rtol, atol, decoder, ...) \
+  case DType::name:                                                                \
+    return decode<Kind::kind, &decoder, kAligned>(at);
+    GPUDIFF_DTYPES(X)
+#undef X
   }
   return {};
 }

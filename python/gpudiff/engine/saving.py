@@ -9,6 +9,7 @@ from typing import IO, Any
 from gpudiff import _core, formats
 from gpudiff.formats import atomic
 from gpudiff_common.errors import Error
+from gpudiff_common.formats import ARCHIVE_SUFFIXES
 
 
 class SavedMismatches(ExitStack):
@@ -19,8 +20,9 @@ class SavedMismatches(ExitStack):
 
     def __init__(self, path: str, force: bool) -> None:
         super().__init__()
-        if not path.lower().endswith((".npz", ".safetensors")):
-            raise Error(f"--save writes several arrays, so {path} must end in .npz or .safetensors.")
+        if not path.lower().endswith(ARCHIVE_SUFFIXES):
+            suffixes = " or ".join(ARCHIVE_SUFFIXES)
+            raise Error(f"--save writes several arrays, so {path} must end in {suffixes}.")
         atomic.check_creatable(path, force=force)
         self._path, self._force = path, force
         self._spools: dict[str, IO[bytes]] = {}

@@ -10,8 +10,8 @@ from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import about, printable, quote
 from gpudiff.formats.source import open_regular
 from gpudiff.formats.stored import Stored
-from gpudiff.formats.table import READ_SUFFIXES, WRITE_SUFFIXES
 from gpudiff_common.errors import Error
+from gpudiff_common.formats import ARCHIVE_SUFFIXES, RAW, READ_SUFFIXES, TEXTS, WRITE_SUFFIXES, Format
 
 __all__ = [
     "READ_SUFFIXES",
@@ -38,7 +38,7 @@ def open_array(
     """
     with about(path), open_regular(path) as file:
         row, warnings = _format_to_read(path, file, by_magic)
-        stored = row.read(file, key, dtype)
+        stored: Stored = table.function(row.reader)(file, key, dtype)
     stored.warnings = [printable(f"{path}: {warning}") for warning in warnings + stored.warnings]
     return stored
 
@@ -46,18 +46,20 @@ def open_array(
 def needs_dtype(path: str, by_magic: bool = False, key: str | None = None) -> bool:
     """Whether the array takes its dtype from the other side."""
     with about(path), open_regular(path) as file:
-        return _format_to_read(path, file, by_magic)[0].needs_dtype(file, key)
+        probe = _format_to_read(path, file, by_magic)[0].dtype_probe
+        return bool(probe and table.function(probe)(file, key))
 
 
 def is_text(path: str, by_magic: bool = False) -> bool:
     """Whether a dtype would convert the file's numbers, rather than say what its bytes mean."""
-    return not by_magic and table.by_suffix(path) in table.TEXTS
+    return not by_magic and table.by_suffix(path) in TEXTS
 
 
 def keys(path: str, by_magic: bool = False) -> list[str]:
     """The names of the arrays in a file, unescaped. Empty for a file of one unnamed array."""
     with about(path), open_regular(path) as file:
-        return _format_to_read(path, file, by_magic)[0].keys(file)
+        lister = _format_to_read(path, file, by_magic)[0].lister
+        return list(table.function(lister)(file)) if lister else []
 
 
 def write(path: str, items: Sequence[Item], *, force: bool) -> None:
@@ -68,21 +70,21 @@ def write(path: str, items: Sequence[Item], *, force: bool) -> None:
             raise Error(f"the name must end in one of {', '.join(WRITE_SUFFIXES)}")
         _check_items(row, items)
         with atomic.create(path, force=force) as file:
-            row.write(file, items)
+            table.function(row.writer)(file, items)
 
 
-def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[table.Format, list[str]]:
+def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[Format, list[str]]:
     named, found = table.by_suffix(path), table.by_content(file)
     if by_magic:
-        if found is None and named not in (None, table.RAW):
-            return table.RAW, ["read as raw bytes despite its suffix, because of the file: prefix"]
-        return found or table.RAW, []
+        if found is None and named not in (None, RAW):
+            return RAW, ["read as raw bytes despite its suffix, because of the file: prefix"]
+        return found or RAW, []
     if named is None or named.reader is None:
         raise Error(f"the name must end in one of {', '.join(READ_SUFFIXES)}; or put file: before the path")
     if found is None or found is named:
         return named, []
     advice = f"it starts like a {found.suffixes[0]} file; to read it as one, put file: before the path"
-    if named is table.RAW:
+    if named is RAW:
         return named, [f"read as raw bytes, but {advice}"]
     # The first bytes cannot always tell one ZIP archive from another.
     if found.suffixes == (".npz",) and ".pt" in named.suffixes:
@@ -90,11 +92,12 @@ def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[table.Fo
     raise Error(advice)
 
 
-def _check_items(row: table.Format, items: Sequence[Item]) -> None:
+def _check_items(row: Format, items: Sequence[Item]) -> None:
     if not items:
         raise Error("there is no array to write")
     if len(items) > 1 and row.lister is None:
-        raise Error(f"a {row.suffixes[0]} file holds one array, not {len(items)}; use .npz or .safetensors")
+        archives = " or ".join(ARCHIVE_SUFFIXES)
+        raise Error(f"a {row.suffixes[0]} file holds one array, not {len(items)}; use {archives}")
     seen = set()
     for item in items:
         checked_size(item.shape, to_numpy(item.dtype).itemsize)

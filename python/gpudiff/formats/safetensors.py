@@ -14,18 +14,10 @@ from gpudiff.formats.limits import MAX_INDEX, checked_size
 from gpudiff.formats.messages import choose_key, cut_short, damaged, quote
 from gpudiff.formats.source import size_of
 from gpudiff.formats.stored import Stored, keep
+from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
 
-_CODES = {
-    "bool": "BOOL",
-    **{f"int{bits}": f"I{bits}" for bits in (8, 16, 32, 64)},
-    **{f"uint{bits}": f"U{bits}" for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": f"F{bits}" for bits in (16, 32, 64)},
-    "bfloat16": "BF16",
-    "float8_e4m3fn": "F8_E4M3",
-    "float8_e5m2": "F8_E5M2",
-    "complex64": "C64",
-}
+_CODES = {name: row.safetensors for name, row in DTYPES.items() if row.safetensors}
 _DTYPES = {code: name for name, code in _CODES.items()}
 _METADATA = "__metadata__"
 # The format has no complex128. It is stored as F64 pairs, and marked by this prefix in the metadata.

@@ -7,6 +7,7 @@ import re
 from typing import Any, Callable, Dict, Iterator
 
 from ..errors import Error
+from ..formats import OPERAND_SUFFIXES
 from .words import inside_parentheses, split_at, split_commas, top_level, unquote
 
 Operand = Dict[str, Any]
@@ -14,7 +15,7 @@ Operand = Dict[str, Any]
 Evaluator = Callable[[str], int]
 
 MAX_NESTING = 16
-FILE = re.compile(r"(.+?\.(?:npy|npz|safetensors|pth?|csv|tsv|txt))(?::(?!:)(.*))?$", re.I | re.S)
+FILE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, OPERAND_SUFFIXES))}))(?::(?!:)(.*))?$", re.I | re.S)
 NAME = re.compile(r"[^\W\d]\w*$")
 _PREFIX = re.compile(r"(ref|snap|file|run):(?!:)(.*)$", re.S)
 # As in NumPy: x[0:4]. A colon after a question mark, in quotes or in `::` is C++.

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Callable
 
+from ..dtypes import DTYPES
+from ..formats import WRITE_SUFFIXES
 from .options import Option, Usage
-
-DTYPES = (
-    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
-)
 
 
 def tolerance(text: str, _: object = None) -> float:
@@ -48,7 +45,7 @@ def _order(text: str, _: object) -> str:
 
 def _reading(prefix: str, side: str) -> tuple[Option, ...]:
     return (
-        Option(f"--{prefix}dtype", f"Read the bytes of {side} as this dtype.", "T", choices=DTYPES),
+        Option(f"--{prefix}dtype", f"Read the bytes of {side} as this dtype.", "T", choices=tuple(DTYPES)),
         Option(f"--{prefix}strides", f"The strides of {side}, in elements.", "S,...", _integers),
         Option(f"--{prefix}order", f"Whether {side} is row-major or column-major.", "C|F", _order, "CF"),
     )
@@ -120,7 +117,7 @@ DUMP = Usage(
     2,
     None,
     (*_ONE_ARRAY, _FORCE),
-    """FILE ends in .npy, .npz, .safetensors, .csv, .png or .bin.
+    f"""FILE ends in one of {" ".join(WRITE_SUFFIXES)}
 It is written whole or not at all.
 `help gpu-compare` lists the operands.
 

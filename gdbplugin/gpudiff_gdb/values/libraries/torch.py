@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import gdb
 
+from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
 
 from .. import members, names
@@ -14,26 +15,7 @@ from ..members import UnknownLayout, member
 from ..registry import container
 from ..views import corrupt, view
 
-# By c10::ScalarType, whose numbers are fixed because saved models hold them.
-_DTYPES = {
-    0: "uint8",
-    1: "int8",
-    2: "int16",
-    3: "int32",
-    4: "int64",
-    5: "float16",
-    6: "float32",
-    7: "float64",
-    9: "complex64",
-    10: "complex128",
-    11: "bool",
-    15: "bfloat16",
-    23: "float8_e5m2",
-    24: "float8_e4m3fn",
-    27: "uint16",
-    28: "uint32",
-    29: "uint64",
-}
+_DTYPES = {row.torch: row.name for row in DTYPES.values()}
 
 # Dispatch keys under which the storage does not hold the tensor's values.
 _REFUSED_KEYS = {
