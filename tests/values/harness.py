@@ -25,7 +25,7 @@ def expressions(source):
 
 def debug(debugger, target, commands, before=()):
     """Runs commands that may use `probe`, and returns the debugger's output."""
-    search_path = [str(ROOT / "gdbplugin"), str(HERE)]
+    search_path = [str(ROOT / "gdbplugin"), str(ROOT / "python"), str(HERE)]
     commands = [
         "set may-call-functions off",
         "set breakpoint pending on",
