@@ -10,9 +10,14 @@
 
 extern "C" {
 void double_queue_copy(CUdeviceptr to, const void* from, size_t size);
+void double_queue_fault();
 void double_fill_gpu();
+void double_refuse_exports(int count);
+void double_slow_allocation(int milliseconds);
 void double_set_stuck(int stuck);
 size_t double_block_count();
+int double_contexts_made();
+CUresult cuCtxCreate_v2(CUcontext* context, unsigned flags, CUdevice device);
 }
 
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }

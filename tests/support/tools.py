@@ -50,15 +50,16 @@ def cuda_include():
 
 
 def _build(name, source, compiler, *flags):
-    """Once for each state of the sources, also across test processes."""
-    inputs = [source, *sorted(source.parent.glob("*.hpp"))]
+    """Once for each state of the sources, also across test processes. `source` is a file or a folder."""
+    sources = sorted(source.glob("*.cpp")) if source.is_dir() else [source]
+    inputs = [*sources, *sorted(sources[0].parent.glob("*.hpp"))]
     digest = hashlib.sha1(repr((compiler, flags)).encode() + b"".join(map(Path.read_bytes, inputs)))
     output = BUILT / digest.hexdigest()[:16] / name
     output.parent.mkdir(parents=True, exist_ok=True)
     with open(output.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not output.exists():
-            run(compiler, "-std=c++20", "-g", source, "-o", output.with_name("draft"), *flags)
+            run(compiler, "-std=c++20", "-g", *sources, "-o", output.with_name("draft"), *flags)
             output.with_name("draft").rename(output)
     return output
 
@@ -71,7 +72,7 @@ def host_program(source, *flags):
 def driver_double():
     """The directory that holds it."""
     flags = ["-shared", "-fPIC", f"-I{cuda_include()}", "-Wl,-soname,libcuda.so.1,-Bsymbolic"]
-    return _build("libcuda.so.1", PROGRAMS / "driver_double.cpp", CXX, *flags).parent
+    return _build("libcuda.so.1", PROGRAMS / "driver_double", CXX, *flags).parent
 
 
 def double_program(source, *flags):
