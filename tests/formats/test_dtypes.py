@@ -20,9 +20,7 @@ def test_every_bit_pattern_is_decoded_as_numpy_does(name):
     values = np.arange(256**size).astype(f"u{size}").view(to_numpy(name))
     with np.errstate(invalid="ignore"):
         wide = values.astype(np.float64)
-    is_nan = np.isnan(wide)
-    assert gpudiff.compare(values[~is_nan], wide[~is_nan], exact=True).match
-    assert gpudiff.compare(values, wide, exact=True, equal_nan=True).match
+    assert gpudiff.compare(values, wide, exact=True).match
 
 
 @pytest.mark.parametrize("name", NAMES)

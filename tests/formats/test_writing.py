@@ -18,14 +18,13 @@ from gpudiff.formats import atomic
 ARRAY = np.arange(4, dtype=np.uint8)
 
 
-@pytest.fixture(params=["unnamed files", "hard links", "neither"])
+@pytest.fixture(params=["unnamed files", "neither those nor links"])
 def file_system(request, monkeypatch):
     def no_link(*args, **options):
         raise OSError(errno.EPERM, "Operation not permitted")
 
     if request.param != "unnamed files":
         monkeypatch.setattr(atomic, "_open_unnamed", lambda directory: None)
-    if request.param == "neither":
         monkeypatch.setattr(os, "link", no_link)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sys
 import tempfile
@@ -28,7 +29,7 @@ def read_text(path: str) -> str:
     with open(path, "rb") as file:
         data = file.read()
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise Error(f"{path} is not text. Save it as UTF-8.") from None
     return text.replace("\r\n", "\n")

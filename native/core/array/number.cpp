@@ -5,6 +5,14 @@
 namespace gpudiff {
 namespace {
 
+template <class T>
+Element element_of(T first, T second = {}) {
+  Element element{};
+  memcpy(element.bytes, &first, sizeof(T));
+  memcpy(element.bytes + sizeof(T), &second, sizeof(T));
+  return element;
+}
+
 // The encoding of a float of one or two bytes: its magnitudes count the steps up from zero.
 uint16_t encode_small(DType dtype, double value) {
   const Traits format = traits(dtype);
@@ -13,21 +21,12 @@ uint16_t encode_small(DType dtype, double value) {
   if (std::isnan(value)) return nan;
   // Some formats spend the bits of infinity on a finite value.
   const auto infinity = static_cast<uint16_t>(sign_bit - (1 << format.fraction_bits));
-  const int overflow =
-      load(dtype, reinterpret_cast<const std::byte*>(&infinity)).is_finite() ? nan : infinity;
+  const int overflow = load(dtype, element_of(infinity).bytes).is_finite() ? nan : infinity;
   const double magnitude = std::min(std::fabs(value), 0x1p200);
   const int exponent = std::max(std::ilogb(magnitude), format.min_exponent);
   const int steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent))) +
                     ((exponent - format.min_exponent) << format.fraction_bits);
   return std::min(steps, overflow) | (std::signbit(value) ? sign_bit : 0);
-}
-
-template <class T>
-Element element_of(T first, T second = {}) {
-  Element element{};
-  memcpy(element.bytes, &first, sizeof(T));
-  memcpy(element.bytes + sizeof(T), &second, sizeof(T));
-  return element;
 }
 
 }  // namespace

@@ -5,11 +5,13 @@ from typing import BinaryIO
 
 from gpudiff.dtypes import to_numpy
 from gpudiff.formats import atomic, table
+from gpudiff.formats.decoding import text_sample
 from gpudiff.formats.item import Item
 from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import about, printable, quote
 from gpudiff.formats.source import open_regular
 from gpudiff.formats.stored import Stored
+from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
 from gpudiff_common.formats import ARCHIVE_SUFFIXES, RAW, READ_SUFFIXES, TEXTS, WRITE_SUFFIXES, Format
 
@@ -38,6 +40,8 @@ def open_array(
     """
     with about(path), open_regular(path) as file:
         row, warnings = _format_to_read(path, file, by_magic)
+        if row is RAW and not warnings:
+            warnings = _check_not_text(path, file, dtype)
         stored: Stored = table.function(row.reader)(file, key, dtype)
     stored.warnings = [printable(f"{path}: {warning}") for warning in warnings + stored.warnings]
     return stored
@@ -90,6 +94,19 @@ def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[Format, 
     if found.suffixes == (".npz",) and ".pt" in named.suffixes:
         return named, []
     raise Error(advice)
+
+
+def _check_not_text(path: str, file: BinaryIO, dtype: str | None) -> list[str]:
+    """Digits read as floats are tiny numbers, which all match each other. Gives the warnings."""
+    sample = text_sample(file)
+    if sample is None or dtype is None:
+        return []
+    suffixes = ", ".join(row.suffixes[0] for row in TEXTS)
+    advice = f"to read its numbers, end its name in one of {suffixes} and leave out file:"
+    # Bytes are what the user asked for, if the suffix says so or an element is one character.
+    if table.by_suffix(path) is None and DTYPES[dtype].size > 1 and any(map(str.isdigit, sample)):
+        raise Error(f"it is text, not raw {dtype}; {advice}; to read its bytes, end its name in .bin")
+    return [f"it is text, but its characters were read as raw {dtype}; {advice}"]
 
 
 def _check_items(row: Format, items: Sequence[Item]) -> None:

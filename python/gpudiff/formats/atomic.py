@@ -1,7 +1,10 @@
-"""Creates a file whole or not at all."""
+"""Creates a file whole or not at all.
+
+The file has no name until it is complete, so that a killed engine leaves no gigabytes behind. Libraries for
+atomic writes all use a named draft, and `tempfile` makes its unnamed files impossible to link.
+"""
 
 import ctypes
-import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -12,7 +15,6 @@ from gpudiff.formats.source import NO_ROOM, expand, require_regular
 from gpudiff_common.errors import Error
 
 _EXISTS = "the file exists; add --force to replace it"
-_NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
 _FALLOC_FL_KEEP_SIZE = 1
 
 
@@ -102,15 +104,10 @@ def _open_unnamed(directory: int) -> int | None:
 
 
 def _move_unless_taken(directory: int, temporary: str, name: str) -> None:
+    """A rename would replace a file that appeared meanwhile, so the name is claimed first."""
+    os.close(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=directory))
     try:
-        os.link(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)
-    except OSError as error:
-        if error.errno not in _NO_HARD_LINKS:
-            raise
-        # A rename would replace a file that appeared meanwhile, so the name is claimed first.
-        os.close(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=directory))
-        try:
-            os.replace(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)
-        except OSError:
-            os.unlink(name, dir_fd=directory)
-            raise
+        os.replace(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)
+    except OSError:
+        os.unlink(name, dir_fd=directory)
+        raise

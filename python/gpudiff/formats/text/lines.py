@@ -1,12 +1,11 @@
-"""Decodes a text file into lines of bounded length."""
+"""Splits a text file into lines of bounded length."""
 
-import codecs
-import os
 import re
 from collections.abc import Iterator
 from functools import partial
 from typing import BinaryIO
 
+from gpudiff.formats.decoding import is_binary, open_text
 from gpudiff.formats.text.marker import Marker, parse_marker
 from gpudiff_common.errors import Error
 
@@ -14,12 +13,6 @@ from gpudiff_common.errors import Error
 Line = tuple[int, str, bool]
 
 _PART = 1 << 18
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
 # A spreadsheet's #N/A or #DIV/0! is a bad value, which must not hide its row as a comment.
 _COMMENT = re.compile(r'\s*"?#(?!N/A|[A-Z/0]+[!?]|#*[,;\t]\s*[-+]?\d)|```')
 
@@ -54,8 +47,9 @@ def read_markers(file: BinaryIO) -> Iterator[Marker]:
 
 
 def _all_lines(file: BinaryIO) -> Iterator[Line]:
-    os.lseek(file.fileno(), 0, os.SEEK_SET)
-    with open(file.fileno(), encoding=_encoding(file), errors="replace", closefd=False) as stream:
+    if is_binary(file):
+        raise Error("it holds binary data, not text; to read raw bytes, put file: before the path")
+    with open_text(file) as stream:
         number, ended = 1, True
         for text in iter(partial(stream.readline, _PART), ""):
             ended = len(text) < _PART or text[-1] == "\n"
@@ -64,20 +58,3 @@ def _all_lines(file: BinaryIO) -> Iterator[Line]:
             number += ended
         if not ended:
             yield number, "", True
-
-
-def _encoding(file: BinaryIO) -> str:
-    head = os.pread(file.fileno(), 1 << 16, 0)
-    for marks, encoding in _MARKS:
-        if head.startswith(marks):
-            return encoding
-    if b"\0" in head:
-        for encoding in ("utf-16-le", "utf-16-be"):
-            if re.fullmatch(r"[\t\n\r -\xff]+", head[:256].decode(encoding, "replace")):
-                return encoding
-        raise Error("it holds binary data, not text; to read raw bytes, put file: before the path")
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
