@@ -1,7 +1,6 @@
 """The comparison itself, on the GPU and on the CPU, with no debugger."""
 
 import ctypes
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,15 +9,19 @@ import numpy as np
 import gpudiff
 from benchmarks.rows import GIB, MISMATCHES, Row, Timing, failing, measure, within
 from gpudiff import _core, arrays
+from gpudiff_common.protocol.arrays import View
+from gpudiff_common.protocol.options import Options
 
 
 def bare_pass(actual: object, expected: object, mismatches: int) -> Timing:
     """Up to the count, the first ten and the worst: what `--no-findings` does once it has its operands."""
     described = [arrays.describe(side) for side in (actual, expected)]
-    operands = [_core.Operand.local(json.dumps(side.description), side.on_device, True) for side in described]
+    operands = [_core.Operand.local(side.description, View(), side.on_device, True) for side in described]
+
+    options = Options(findings=False)
 
     def run() -> None:
-        report = _core.compare(operands[0], operands[1], '{"no_findings": true}', None)
+        report = _core.compare(operands[0], operands[1], options, None)
         assert report.mismatches == mismatches, report.mismatches
 
     return measure(run)

@@ -17,7 +17,8 @@ Timed("timed", gdb.COMMAND_USER)
 def show_memory():
     """Of the debugger, the engine and the program together, in MiB."""
     import gpudiff_gdb.engine
-    pids = ["self", gpudiff_gdb.engine.run({"op": "status"})["pid"], gdb.selected_inferior().pid]
+    from gpudiff_common.protocol.jobs import EngineStatus
+    pids = ["self", gpudiff_gdb.engine.run(EngineStatus()).pid, gdb.selected_inferior().pid]
     pages = [int(open(f"/proc/{pid}/statm").read().split()[1]) for pid in pids]
     print("MEMORY", sum(pages) / 256)
 end

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ctypes
 import functools
 import json
-from typing import Any, Dict
+from typing import Any
 
 from gpudiff_common.errors import Error, PeerLost
+from gpudiff_common.protocol.messages import Message, Request
+from gpudiff_common.protocol.records import Record, dumps
 
 from . import paths
-
-Head = Dict[str, Any]
 
 
 @functools.lru_cache(maxsize=None)
@@ -26,7 +26,7 @@ def _entry() -> Any:
 
 
 def call(function: str, **arguments: object) -> Any:
-    result = json.loads(_entry()(function.encode(), json.dumps(arguments).encode()))
+    result = json.loads(_entry()(function.encode(), dumps(arguments).encode()))
     if "failure" in result:
         raise (PeerLost if result.get("lost") else Error)(result["failure"])
     return result["value"]
@@ -45,33 +45,28 @@ def is_live(path: str) -> bool:
     return bool(call("is_live", path=path))
 
 
-def unwrap(reply: Head) -> Head:
-    if "error" in reply:
-        raise (PeerLost if reply.get("lost") else Error)(reply["error"])
-    return reply
-
-
 class Connection:
     def __init__(self, path: str, peer: str) -> None:
         self._socket = call("connect", path=path, peer=peer)
 
-    def send(self, head: Head) -> None:
-        call("send", socket=self._socket, head=head)
+    def send(self, record: Record, **envelope: object) -> None:
+        call("send", socket=self._socket, head={**record.as_json(), **envelope})
 
-    def send_request(self, head: Head) -> int:
-        return int(call("send_request", socket=self._socket, head=head))
+    def send_request(self, request: Request[Any], **envelope: object) -> int:
+        """Gives the request's number."""
+        return int(call("send_request", socket=self._socket, head={**request.as_json(), **envelope}))
 
-    def receive(self, milliseconds: int) -> Head | None:
+    def receive(self, milliseconds: int) -> Message | None:
         """Keep the wait short: Ctrl-C is seen only between calls."""
-        head: Head | None = call("receive", socket=self._socket, ms=milliseconds)
-        return head
+        head = call("receive", socket=self._socket, ms=milliseconds)
+        return None if head is None else Message(head)
 
-    def reply_to(self, number: int, milliseconds: int) -> Head | None:
+    def reply_to(self, number: int, milliseconds: int) -> Message | None:
         """Drops late replies to older requests."""
         while True:
-            head = self.receive(milliseconds)
-            if head is None or head.get("reply_to") == number:
-                return head
+            message = self.receive(milliseconds)
+            if message is None or message.reply_to == number:
+                return message
 
     def close(self) -> None:
         call("close", socket=self._socket)

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-
-class Field(NamedTuple):
-    """One scalar of a struct. Nested structs and arrays are flattened: `pos.x`, `w[2]`."""
-
-    name: str
-    dtype: str
-    offset: int
+from gpudiff_common.protocol.arrays import Description
+from gpudiff_common.protocol.arrays import Field as Field
 
 
 class Buffer(NamedTuple):
@@ -32,3 +27,7 @@ class Buffer(NamedTuple):
     pitch: int | None = None
     # cuda-gdb's address space: "generic", "global", "shared", "local", "constant" or "parameter".
     space: str = "generic"
+
+    def description(self) -> Description:
+        """For the engine, which knows nothing of address spaces."""
+        return Description(**{name: value for name, value in self._asdict().items() if name != "space"})

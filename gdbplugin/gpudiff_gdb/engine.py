@@ -7,9 +7,10 @@ import time
 from typing import Callable, Optional
 
 from gpudiff_common.errors import Error, PeerLost
+from gpudiff_common.protocol import jobs
+from gpudiff_common.protocol.messages import Message, R, Request
 
 from . import bridge, paths, settings
-from .bridge import Head
 from .children import Child
 from .terminal import Progress
 
@@ -18,7 +19,7 @@ _GRACE = 1.0
 
 
 # Answers a request of the engine's. It gives the next message, if it has taken that too.
-Server = Callable[[Head, bridge.Connection], Optional[Head]]
+Server = Callable[[Message, bridge.Connection], Optional[Message]]
 
 
 class _Engine:
@@ -41,24 +42,24 @@ class _Engine:
             raise Error(f"cannot start gpudiff's engine: {error}") from None
         self.connection = bridge.Connection(socket, "the engine")
 
-    def converse(self, number: int, serve: Server | None, progress: Progress) -> Head:
+    def converse(self, number: int, serve: Server | None, progress: Progress) -> Message:
         cpu_time, last_sign = -1, time.monotonic()
         taken = None
         while True:
-            head, taken = taken or self.connection.receive(100), None
-            if head is None:
+            message, taken = taken or self.connection.receive(100), None
+            if message is None:
                 progress.show()
                 cpu_time, before = self.child.cpu_time(), cpu_time
                 if cpu_time == before:
                     if time.monotonic() - last_sign > settings.timeout() + _GRACE:
                         raise PeerLost(f"the engine did not answer within {settings.timeout():g} s")
                     continue
-            elif head.get("reply_to") == number:
-                return head
-            elif head.get("op") == "progress":
-                progress.show(head["fraction"])
-            elif serve and "id" in head:
-                taken = serve(head, self.connection)
+            elif message.reply_to == number:
+                return message
+            elif message.id is not None:
+                taken = serve(message, self.connection) if serve else None
+            elif message.reply_to is None and isinstance(notice := message.request(), jobs.Progress):
+                progress.show(notice.fraction)
             last_sign = time.monotonic()
 
 
@@ -78,7 +79,7 @@ def stop() -> None:
         bridge.call("unmap_windows")
 
 
-def run(request: Head, serve: Server | None = None) -> Head:
+def run(request: Request[R], serve: Server | None = None) -> R:
     """Runs one job. However this ends, the engine then holds nothing of the program's."""
     global _engine
     if _engine is None or not is_running():
@@ -97,4 +98,4 @@ def run(request: Head, serve: Server | None = None) -> Head:
     except BaseException:
         stop()
         raise
-    return bridge.unwrap(reply)
+    return reply.result_of(request)

@@ -3,19 +3,40 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import Sequence
 
 from gpudiff_common.errors import Error
-from gpudiff_common.syntax.operands import Operand, parse_operand, reference_names, walk
+from gpudiff_common.protocol.jobs import ArrayRequest, CheckResult, Compare
+from gpudiff_common.protocol.messages import R
+from gpudiff_common.protocol.operands import (
+    CallOperand,
+    CopyOperand,
+    ExpressionOperand,
+    NumberOperand,
+    Operand,
+    ProgramOperand,
+    RecordingOperand,
+    ReferenceOperand,
+    SnapshotOperand,
+    reference_names,
+    transform,
+    walk,
+)
+from gpudiff_common.syntax.operands import parse_operand
 from gpudiff_common.syntax.options import Parsed, Usage
 from gpudiff_common.syntax.words import split_words
 
 from . import engine, observers, references, settings, snapshots
-from .bridge import Head
 from .buffer import Buffer
 from .expressions import Expressions, is_type
 from .pairing import Pairing
 from .program.access import Access
+
+
+class _BufferOperand(Operand):
+    """An array of the program whose memory is yet to be located."""
+
+    buffer: Buffer
 
 
 class Job:
@@ -25,15 +46,18 @@ class Job:
         self._started = time.monotonic()
         self._access = Access()
         self._expressions = Expressions(self._access.check_readable)
+        self._warnings: list[str] = []
 
     def parse(self, usage: Usage, line: str) -> Parsed:
-        return usage.parse(split_words(line, is_type), self._expressions.integer)
+        """The settings stand in for options that are not given."""
+        words, options = usage.parse(split_words(line, is_type), self._expressions.integer)
+        return Parsed(words, settings.with_defaults(options))
 
     def operand(self, word: str) -> Operand:
         return parse_operand(word, self._expressions.integer)
 
-    def run(self, request: Head) -> Head:
-        pairing, names = Pairing.current, reference_names(request["operands"])
+    def run(self, request: ArrayRequest[R]) -> R:
+        pairing, names = Pairing.current, reference_names(request.operands)
         if not pairing:
             return self._run(request, [])
         try:
@@ -42,54 +66,66 @@ class Job:
         except BaseException as fault:
             pairing.note_fault(names, fault)
             raise
-        if request["op"] == "compare":
+        if isinstance(request, Compare) and isinstance(result, CheckResult):
             pairing.note(names, result)
         return result
 
-    def _run(self, request: Head, notes: list[str]) -> Head:
-        options = request["options"] = settings.with_defaults(request["options"])
-        warnings: list[str] = list(request.get("warnings", ()))
-        in_program: list[tuple[Operand, Buffer]] = []
-        for side in request["operands"]:
-            for operand in walk(side):
-                if operand["kind"] == "expression":
-                    in_program += self._evaluate(operand, is_argument=operand is not side)
-                elif operand["kind"] == "snapshot" and "path" not in operand:
-                    snapshot = snapshots.find(operand["name"])
-                    operand.update(path=snapshots.path_of(snapshot.file), description=snapshot.description)
-                    warnings += [
-                        f"when {operand['label']} was taken, {warning}" for warning in snapshot.warnings
-                    ]
-                elif operand["kind"] in ("ref", "call"):
-                    options["reference"] = references.path()
-                elif operand["kind"] == "run":
-                    raise Error(
-                        f"{operand['label']} is a recording, which only gpu-watch can follow, as EXPECTED."
-                    )
+    def _run(self, request: ArrayRequest[R], notes: list[str]) -> R:
+        self._warnings = list(request.warnings)
+        options, sides = request.options, request.operands
+        operands = transform(sides, lambda it: self._resolve(it, all(it is not side for side in sides)))
+        if any(isinstance(operand, (ReferenceOperand, CallOperand)) for operand in walk(operands)):
+            options = options.replace(reference=references.path())
         with self._access as access:
-            labelled = [(operand["label"], buffer) for operand, buffer in in_program]
-            for (operand, _), place in zip(in_program, access.locate(labelled, not options["no_sync"])):
-                operand.update(place)
-            request.update(
-                warnings=access.warnings + warnings, notes=access.notes + notes, started=self._started
+            operands = self._locate(operands, options.sync)
+            located = request.replace(
+                operands=operands,
+                options=options,
+                warnings=(*access.warnings, *self._warnings),
+                notes=(*access.notes, *notes),
+                started=self._started,
             )
             try:
-                result = engine.run(request, access.serve)
+                result = engine.run(located, access.serve)
             finally:
                 references.show_output()
-        if request["op"] == "compare":
+        if isinstance(request, Compare) and isinstance(result, CheckResult):
             observers.tell(result)
         return result
 
-    def _evaluate(self, operand: dict[str, Any], is_argument: bool) -> list[tuple[Operand, Buffer]]:
-        found = self._expressions.operand(
-            operand["label"],
-            has_extent="extent" in operand,
-            reinterpret=bool(operand.get("as_dtype")),
-            by_value=is_argument,
-        )
-        if not isinstance(found, Buffer):
-            operand.update(kind="number", number=repr(found + 0))
-            return []
-        operand.update(found._asdict(), kind="program")
-        return [(operand, found)]
+    def _resolve(self, operand: Operand, is_argument: bool) -> Operand:
+        """Replaces the kinds of operand that only the debugger knows."""
+        if isinstance(operand, ExpressionOperand):
+            found = self._expressions.operand(
+                operand.label,
+                has_extent=operand.extent is not None,
+                reinterpret=bool(operand.as_dtype),
+                by_value=is_argument,
+            )
+            return _operand_for(operand, found)
+        if isinstance(operand, SnapshotOperand):
+            kept = snapshots.find(operand.name)
+            self._warnings += [f"when {operand.label} was taken, {warning}" for warning in kept.warnings]
+            path = snapshots.path_of(kept.file)
+            return operand.convert(CopyOperand, path=path, description=kept.description)
+        if isinstance(operand, RecordingOperand):
+            raise Error(f"{operand.label} is a recording, which only gpu-watch can follow, as EXPECTED.")
+        return operand
+
+    def _locate(self, operands: Sequence[Operand], sync: bool) -> tuple[Operand, ...]:
+        """All at once, since each question to the helper is a call into the program."""
+        buffers = [(it.label, it.buffer) for it in walk(operands) if isinstance(it, _BufferOperand)]
+        descriptions = iter(self._access.locate(buffers, sync))
+
+        def place(operand: Operand) -> Operand:
+            if isinstance(operand, _BufferOperand):
+                return operand.convert(ProgramOperand, description=next(descriptions))
+            return operand
+
+        return transform(operands, place)
+
+
+def _operand_for(operand: Operand, found: Buffer | int | float) -> Operand:
+    if isinstance(found, Buffer):
+        return operand.convert(_BufferOperand, buffer=found)
+    return operand.convert(NumberOperand, number=repr(found + 0))

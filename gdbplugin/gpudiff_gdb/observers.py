@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Callable, Dict, Iterator
+from typing import TYPE_CHECKING, Callable, Iterator
 
-# Gets the engine's result of a comparison, or {"error": MESSAGE} for any command of ours that failed.
-Observer = Callable[[Dict[str, Any]], None]
+if TYPE_CHECKING:
+    from gpudiff_common.protocol.jobs import CheckResult
+    from gpudiff_common.protocol.messages import Failure
+
+# Gets the result of a comparison, or the failure of any command of ours.
+Observer = Callable[["CheckResult | Failure"], None]
 
 _observers: list[Observer] = []
 
@@ -21,6 +25,6 @@ def observing(observer: Observer) -> Iterator[None]:
         _observers.pop()
 
 
-def tell(result: dict[str, Any]) -> None:
+def tell(result: CheckResult | Failure) -> None:
     if _observers:
         _observers[-1](result)

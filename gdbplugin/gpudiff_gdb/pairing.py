@@ -10,26 +10,28 @@ from typing import ClassVar, Iterable, NamedTuple
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import CheckResult
+from gpudiff_common.protocol.lockstep import (
+    ArrayOutcome,
+    FindNextCheck,
+    FinishCheck,
+    JoinCheck,
+    JoinedCheck,
+    ProcessId,
+)
 
 from . import engine, references, settings
-from .bridge import Head
 
 
 class Partners(NamedTuple):
     reference: str  # Its socket.
-    watched: tuple[object, ...]  # The program, as the reference knows it.
+    program: ProcessId
     inferior: int
 
     def sequel(self) -> str | None:
         """Once the program has ended: says so if the reference goes on to another check."""
-        request = {
-            "op": "sequel",
-            "reference": self.reference,
-            "watched": self.watched,
-            "timeout": settings.timeout(),
-        }
-        text: str | None = engine.run(request)["text"]
-        return text
+        request = FindNextCheck(reference=self.reference, timeout=settings.timeout(), program=self.program)
+        return engine.run(request).text
 
 
 class Pairing:
@@ -39,8 +41,8 @@ class Pairing:
 
     def __init__(self) -> None:
         self.partners: Partners | None = None  # Once a check has been met.
-        self._check: Head | None = None
-        self._results: dict[str, Head | None] = {}
+        self._check: JoinedCheck | None = None
+        self._outcomes: dict[str, ArrayOutcome] = {}
         self._published: set[str] = set()
 
     def __enter__(self) -> Pairing:
@@ -50,7 +52,7 @@ class Pairing:
     def __exit__(self, _kind: object, fault: BaseException | None, _traceback: object) -> None:
         Pairing.current = self._outer
         if fault:
-            self.note_fault(self._results, fault)
+            self.note_fault(self._outcomes, fault)
         try:
             self._conclude()
         except Error:
@@ -61,39 +63,38 @@ class Pairing:
         """Says which check the array belongs to, unless the reference only publishes it."""
         if name in self._published:
             return None
-        if name not in self._results:
+        if name not in self._outcomes:
             reply = self._ask_for(name)
-            if reply.get("later"):
+            if reply.is_in_later_check:
                 self._conclude()
                 reply = self._ask_for(name)
-            if "ticket" not in reply:
+            if not reply.program:
                 self._published.add(name)
                 return None
-            self._check, self._results[name] = reply, None
-            self.partners = Partners(references.path(), tuple(reply["watched"]), gdb.selected_inferior().num)
+            self._check, self._outcomes[name] = reply, ArrayOutcome(name=name)
+            self.partners = Partners(references.path(), reply.program, gdb.selected_inferior().num)
         assert self._check
-        return f"check {self._check['number']:,} at {self._check['place']}"
+        return f"check {self._check.number:,} at {self._check.place}"
 
-    def note(self, names: Iterable[str], result: Head) -> None:
+    def note(self, names: Iterable[str], result: CheckResult | None, error: str | None = None) -> None:
         """Of an array that is compared several times, the first failure stands."""
         for name in names:
-            before = self._results.get(name)
-            if name in self._results and not (before and (before.get("mismatches") or "error" in before)):
-                self._results[name] = result
+            before = self._outcomes.get(name)
+            if before and not (before.error or (before.result and before.result.mismatches)):
+                self._outcomes[name] = ArrayOutcome(name=name, result=result, error=error)
 
     def note_fault(self, names: Iterable[str], fault: BaseException) -> None:
-        self.note(names, {"error": str(fault) or "it was interrupted."})
+        self.note(names, None, str(fault) or "it was interrupted.")
 
-    def _ask_for(self, name: str) -> Head:
-        # The program and not the engine is the partner, since the engine may be replaced between two hits.
-        held = self._check["ticket"] if self._check else None
-        return _run({"op": "meet", "name": name, "held": held, "program": gdb.selected_inferior().pid})
+    def _ask_for(self, name: str) -> JoinedCheck:
+        pid, held = gdb.selected_inferior().pid, self._check.ticket if self._check else None
+        return engine.run(
+            JoinCheck(reference=references.path(), timeout=settings.timeout(), name=name, pid=pid, held=held)
+        )
 
     def _conclude(self) -> None:
-        check, results, self._check, self._results = self._check, self._results, None, {}
-        if check:
-            _run({"op": "conclude", "ticket": check["ticket"], "results": results})
-
-
-def _run(request: Head) -> Head:
-    return engine.run({**request, "reference": references.path(), "timeout": settings.timeout()})
+        check, outcomes = self._check, tuple(self._outcomes.values())
+        self._check, self._outcomes = None, {}
+        if check and check.ticket:
+            path, timeout = references.path(), settings.timeout()
+            engine.run(FinishCheck(reference=path, timeout=timeout, ticket=check.ticket, outcomes=outcomes))

@@ -11,10 +11,10 @@ import time
 import gdb
 
 from gpudiff_common.errors import Error, PeerLost
+from gpudiff_common.protocol.messages import R, Request
 from gpudiff_common.syntax.options import nearest
 
 from . import bridge, paths, settings
-from .bridge import Head
 from .children import Child
 
 _child: Child | None = None
@@ -87,7 +87,7 @@ def show_output() -> None:
         gdb.write(_child.new_output(), gdb.STDERR)
 
 
-def ask(request: Head, seconds: float | None = None) -> Head:
+def ask(request: Request[R], seconds: float | None = None) -> R:
     socket = path()
     if not bridge.is_live(socket):
         raise Error("no reference is running. Start one with `gpu-reference FILE.py`.")
@@ -98,7 +98,7 @@ def ask(request: Head, seconds: float | None = None) -> Head:
         while time.monotonic() < deadline:
             reply = connection.reply_to(number, 50)
             if reply:
-                return bridge.unwrap(reply)
+                return reply.result_of(request)
         raise PeerLost(
             "the reference does not answer. Is it suspended? `gpu-reference FILE.py` starts a new one."
         )

@@ -76,5 +76,5 @@ def with_defaults(options: dict[str, Any]) -> dict[str, Any]:
     if not options.get("exact") and "ulp" not in options:
         defaults.update(rtol=_values["rtol"], atol=_values["atol"])
     if not options.get("json"):
-        defaults.update(colour=terminal.has_colour(), width=terminal.width())
+        defaults.update(in_colour=terminal.has_colour(), width=terminal.width())
     return {**defaults, **options}

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import Description
 from gpudiff_common.syntax.options import nearest
 
 
 class Snapshot(NamedTuple):
     file: IO[bytes]
-    description: dict[str, Any]
+    description: Description
     # Reasons to doubt the copy, which hold for every comparison with it.
-    warnings: list[str]
+    warnings: tuple[str, ...]
 
 
 kept: dict[str, Snapshot] = {}

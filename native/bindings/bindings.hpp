@@ -1,4 +1,4 @@
-// The extension module gpudiff._core. It only converts: descriptions and options cross as JSON text.
+// The extension module gpudiff._core. It only converts.
 // python/gpudiff/_core.pyi gives its types.
 #pragma once
 
@@ -13,6 +13,7 @@ using WithoutGil = py::call_guard<py::gil_scoped_release>;
 void bind_wire(py::module_& module);
 void bind_operands(py::module_& module);
 void bind_jobs(py::module_& module);
+void bind_protocol(py::module_& module);
 void bind_dlpack(py::module_& module);
 
 }  // namespace gpudiff

@@ -1,8 +1,8 @@
 // Reads a DLPack capsule. The capsule is left unconsumed, so it keeps its array alive while Python holds it.
-#include "bindings/bindings.hpp"
+#include "bindings/casters.hpp"
 #include "core/array/dtype.hpp"
 #include "core/base/error.hpp"
-#include "core/base/json.hpp"
+#include "core/protocol/arrays.hpp"
 
 namespace gpudiff {
 namespace {
@@ -39,7 +39,7 @@ std::string dtype_of(const Tensor& tensor) {
   return name_of(*found);
 }
 
-std::pair<std::string, int> describe(const py::capsule& capsule) {
+std::pair<protocol::Description, int> describe(const py::capsule& capsule) {
   const std::string name = capsule.name() ? capsule.name() : "";
   const bool versioned = name == "dltensor_versioned";
   if (versioned ? capsule.get_pointer<VersionedTensor>()->major != 1 : name != "dltensor") {
@@ -47,13 +47,14 @@ std::pair<std::string, int> describe(const py::capsule& capsule) {
   }
   const Tensor& tensor =
       versioned ? capsule.get_pointer<VersionedTensor>()->tensor : *capsule.get_pointer<Tensor>();
-  Json json = {{"address", reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset},
-               {"dtype", dtype_of(tensor)},
-               {"shape", std::vector<int64_t>(tensor.shape, tensor.shape + tensor.rank)}};
-  for (int axis = 0; tensor.strides && axis < tensor.rank; ++axis) {
-    json["strides"].push_back(tensor.strides[axis] * (tensor.bits / 8));
+  protocol::Description description{.address = reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset,
+                                    .dtype = dtype_of(tensor),
+                                    .shape = protocol::Extents(tensor.shape, tensor.shape + tensor.rank)};
+  if (tensor.strides) {
+    for (int64_t& stride : description.strides.emplace(tensor.strides, tensor.strides + tensor.rank))
+      stride *= tensor.bits / 8;
   }
-  return {to_text(json), tensor.device_type};
+  return {description, tensor.device_type};
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include <pybind11/functional.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/casters.hpp"
 #include "core/base/progress.hpp"
 #include "engine/jobs/compare.hpp"
 #include "engine/jobs/print.hpp"
-#include "engine/operand/description.hpp"
 
 namespace gpudiff {
 namespace {
@@ -27,25 +26,9 @@ void save_batch(const std::vector<Mismatch>& batch, const py::object& sink) {
        name_of(batch[0].expected_dtype), py::bytes(expected));
 }
 
-Terminal terminal_of(const Json& options) {
-  return {optional_at<uint64_t>(options, "width").value_or(Terminal{}.width), options.value("colour", false)};
-}
-
-Report compare_operands(const Operand& actual, const Operand& expected, const std::string& text,
+Report compare_operands(const Operand& actual, const Operand& expected, CompareOptions options,
                         const py::object& sink, const std::optional<Operand>& truth) {
-  const Json json = Json::parse(text);
-  CompareOptions options;
-  options.tolerances = {optional_at<double>(json, "rtol"), optional_at<double>(json, "atol"),
-                        optional_at<uint64_t>(json, "ulp"), json.value("exact", false),
-                        json.value("nan_differs", false)};
-  options.shape = integers_at(json, "shape");
-  options.findings = !json.value("no_findings", false);
-  options.slice = optional_at<std::string>(json, "slice").value_or("");
-  options.show = optional_at<uint64_t>(json, "show").value_or(options.show);
   options.truth = truth;
-  options.map = json.value("map", false);
-  options.plot = optional_at<std::string>(json, "plot").has_value();
-  options.terminal = terminal_of(json);
   if (!sink.is_none()) {
     options.save = [&](const std::vector<Mismatch>& batch) {
       if (!batch.empty()) save_batch(batch, sink);
@@ -68,22 +51,28 @@ std::vector<std::tuple<std::string, std::string, Shape>> columns_of(const Conten
 }
 
 void bind_contents(py::module_& module) {
+  py::class_<NonFinite>(module, "NonFinite")
+      .def_readonly("count", &NonFinite::count)
+      .def_readonly("first", &NonFinite::first)
+      .def_readonly("first_flat", &NonFinite::first_flat);
+  py::class_<Printout>(module, "Printout")
+      .def_readonly("text", &Printout::text)
+      .def_readonly("json", &Printout::json)
+      .def_readonly("nonfinite", &Printout::nonfinite);
+
   py::class_<Contents>(module, "Contents")
-      .def(py::init([](const Operand& operand, const std::string& text) {
-        const Json options = Json::parse(text);
-        return Contents(operand, integers_at(options, "shape"),
-                        optional_at<std::string>(options, "slice").value_or(""));
+      .def(py::init([](const Operand& operand, const CompareOptions& options) {
+        return Contents(operand, options.shape, options.slice);
       }))
       .def_property_readonly("warnings", &Contents::warnings)
       .def_property_readonly("columns", columns_of)
       .def("reader", &Contents::reader, WithoutGil())
       .def("storage_reader", &Contents::storage_reader, WithoutGil())
-      .def("describe_copy", [](const Contents& contents) { return to_text(contents.describe_copy()); })
+      .def("describe_copy", &Contents::describe_copy)
       .def(
           "print",
-          [](const Contents& contents, const std::string& options) {
-            Printout printout = print(contents, terminal_of(Json::parse(options)));
-            return std::pair(std::move(printout.text), std::move(printout.json));
+          [](const Contents& contents, const CompareOptions& options) {
+            return print(contents, options.terminal);
           },
           WithoutGil());
 

@@ -73,5 +73,6 @@ PYBIND11_MODULE(_core, module) {
   bind_wire(module);
   bind_operands(module);
   bind_jobs(module);
+  bind_protocol(module);
   bind_dlpack(module);
 }

@@ -2,7 +2,7 @@
 
 #include <pybind11/functional.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/casters.hpp"
 #include "core/base/progress.hpp"
 #include "core/memory/remote.hpp"
 #include "core/wire/rendezvous.hpp"
@@ -46,18 +46,18 @@ struct PythonPublisher {
     publisher.start([box = mailbox](const wire::Message& request) { box->leave(box->requests, request); });
   }
 
-  void publish(const std::string& name, const std::string& description, bool on_device, uint64_t ticket,
-               bool once) {
+  void publish(const std::string& name, const protocol::Description& description, bool on_device,
+               uint64_t ticket, bool once) {
     const std::shared_ptr<const void> keeper(
         nullptr, [box = mailbox, ticket](const void*) { box->leave(box->retired, ticket); });
-    publisher.publish(name, Json::parse(description), on_device, keeper, once);
+    publisher.publish(name, description, on_device, keeper, once);
   }
 
-  void open_check(const std::vector<std::tuple<std::string, std::string, bool>>& arrays,
+  void open_check(const std::vector<std::tuple<std::string, protocol::Description, bool>>& arrays,
                   const std::string& place, bool lingers) {
     std::vector<lockstep::Checked> checked;
     for (const auto& [name, description, on_device] : arrays)
-      checked.push_back({name, Json::parse(description), on_device});
+      checked.push_back({name, description, on_device});
     publisher.open_check(checked, place, lingers);
   }
 
@@ -95,17 +95,12 @@ void bind_lockstep(py::module_& module) {
       .def("text", &Verdict::text)
       .def("json", &Verdict::json);
   module.def("on_mismatch", lockstep::on_mismatch);
-  module.def(
-      "meet_for_watch",
-      [](const Peer& reference, const std::string& name, pid_t watched, std::optional<uint64_t> held) {
-        return to_text(lockstep::meet_for_watch(reference, name, watched, held));
-      },
-      WithoutGil());
+  module.def("meet_for_watch", lockstep::meet_for_watch, WithoutGil());
   module.def("conclude_for_watch", lockstep::conclude_for_watch, WithoutGil());
   module.def(
       "sequel_for_watch",
-      [](const Peer& reference, const std::string& watched) {
-        return lockstep::sequel_of(reference, Json::parse(watched), [](const std::string&) {});
+      [](const Peer& reference, const Json& watched) {
+        return lockstep::sequel_of(reference, watched, [](const std::string&) {});
       },
       WithoutGil());
 }
@@ -120,21 +115,16 @@ void bind_wire(py::module_& module) {
   module.def("is_live", wire::is_live);
 
   py::class_<Message>(module, "Message")
-      .def_property_readonly("head", [](const Message& message) { return to_text(message.head); })
+      .def_property_readonly("head", [](const Message& message) { return python_of(message.head); })
       .def_property_readonly("payload", [](const Message& message) { return py::bytes(message.payload); });
 
   py::class_<Peer, std::shared_ptr<Peer>>(module, "Peer")
       .def(py::init([](const std::string& path, const std::string& name, double seconds) {
         return Peer{std::make_shared<Socket>(Socket::Role::connect, path, name), "", milliseconds(seconds)};
       }))
-      .def(
-          "ask",
-          [](Peer& peer, const std::string& head, std::string payload) {
-            return peer.ask(Json::parse(head), std::move(payload));
-          },
-          WithoutGil())
-      .def("notify", [](Peer& peer, const std::string& head) {
-        peer.socket->send({Json::parse(head), {}, peer.sender});
+      .def("ask", &Peer::exchange, WithoutGil())
+      .def("notify", [](Peer& peer, const Json& head) {
+        peer.socket->send({head, {}, peer.sender});
       });
 
   py::class_<Socket, std::shared_ptr<Socket>>(module, "Listener")
@@ -146,7 +136,7 @@ void bind_wire(py::module_& module) {
           [](Socket& socket, int wake_fd) { return socket.receive(wire::Milliseconds(-1), wake_fd); },
           WithoutGil())
       .def("reply", [](Socket& socket, const Message& request,
-                       const std::string& head) { socket.send(reply_to(request, Json::parse(head))); })
+                       const Json& head) { socket.send(reply_to(request, head)); })
       .def("sender_of", [](const std::shared_ptr<Socket>& socket, const Message& request, double seconds) {
         return Peer{socket, request.sender, milliseconds(seconds)};
       });
@@ -165,8 +155,8 @@ void bind_wire(py::module_& module) {
            [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
       .def_property_readonly("bell", [](const PythonPublisher& self) { return self.mailbox->bell.get(); })
       .def("collect", &PythonPublisher::collect)
-      .def("reply", [](PythonPublisher& self, const Message& request, const std::string& head) {
-        self.publisher.answer(reply_to(request, Json::parse(head)));
+      .def("reply", [](PythonPublisher& self, const Message& request, const Json& head) {
+        self.publisher.answer(reply_to(request, head));
       });
 }
 

@@ -4,12 +4,15 @@
 // next call. One thread at a time may call.
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <climits>
 #include <map>
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/memory/window.hpp"
+#include "core/protocol/peers.hpp"
+#include "core/wire/codec.hpp"
 #include "core/wire/rendezvous.hpp"
 #include "core/wire/socket.hpp"
 #include "peer/lockstep/settings.hpp"
@@ -31,8 +34,9 @@ State& state() {
 
 wire::Socket& socket_of(const Json& call) { return *state().sockets.at(call.at("socket")); }
 
-Window& window_for(const Json& request, uint64_t size) {
-  const WindowName name{request.at("window").at("path"), request.at("window").at("token")};
+Window& window_for(const protocol::Read& request) {
+  const WindowName name = request.window.value_or(WindowName{});
+  const uint64_t size = request.gather.bytes();
   if (state().windows.size() >= 3 && !state().windows.contains(name.token)) state().windows.clear();
   std::shared_ptr<Window>& window = state().windows[name.token];
   if (!window || window->size() < size) window = reach_window(name, size);
@@ -67,40 +71,65 @@ void read_process(pid_t pid, const Gather& source, std::byte* output) {
   });
 }
 
-Json run(const std::string& function, const Json& call) {
-  if (function == "send") {
-    socket_of(call).send({call.at("head")});
-  } else if (function == "send_request") {
-    return socket_of(call).send_request({call.at("head")});
-  } else if (function == "receive") {
-    const auto message = socket_of(call).receive(wire::Milliseconds(call.at("ms").get<int64_t>()));
-    if (message && !message->payload.empty())
-      throw Error("the peer could not reach the engine's shared memory");
-    if (message) return message->head;
-  } else if (function == "connect") {
-    state().sockets[++state().sockets_made] =
-        std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
-    return state().sockets_made;
-  } else if (function == "close") {
-    state().sockets.erase(call.at("socket").get<uint64_t>());
-  } else if (function == "socket_path") {
-    return wire::socket_path(call.at("name"));
-  } else if (function == "reference_path") {
-    return lockstep::reference_path(call.at("name"));
-  } else if (function == "is_live") {
-    return wire::is_live(call.at("path"));
-  } else if (function == "read_process") {
-    const Gather source = wire::read_gather(call.at("request").at("gather"));
-    read_process(call.at("pid"), source, window_for(call.at("request"), source.bytes()).data());
-  } else if (function == "map_window") {
-    return window_for(call.at("request"), wire::read_gather(call.at("request").at("gather")).bytes())
-        .address();
-  } else if (function == "unmap_windows") {
-    state().windows.clear();
-  } else {
-    throw Error("gpudiff's plugin and its library are of different versions. Restart the debugger.");
-  }
+Json connect(const Json& call) {
+  state().sockets[++state().sockets_made] =
+      std::make_unique<wire::Socket>(wire::Socket::Role::connect, call.at("path"), call.at("peer"));
+  return state().sockets_made;
+}
+
+Json send(const Json& call) {
+  socket_of(call).send({call.at("head")});
   return nullptr;
+}
+
+Json receive(const Json& call) {
+  auto message = socket_of(call).receive(wire::Milliseconds(call.at("ms").get<int64_t>()));
+  if (message && !message->payload.empty())
+    throw Error("the peer could not reach the engine's shared memory");
+  return message ? std::move(message->head) : Json();
+}
+
+Json fill_window(const Json& call) {
+  const auto request = wire::decode<protocol::Read>(call.at("request"));
+  read_process(call.at("pid"), request.gather, window_for(request).data());
+  return nullptr;
+}
+
+Json map_window(const Json& call) {
+  return window_for(wire::decode<protocol::Read>(call.at("request"))).address();
+}
+
+Json unmap_windows(const Json& /*call*/) {
+  state().windows.clear();
+  return nullptr;
+}
+
+struct Function {
+  std::string_view name;
+  Json (*run)(const Json& call);
+};
+
+constexpr Function kFunctions[] = {
+    {"close",
+     [](const Json& call) -> Json { return state().sockets.erase(call.at("socket").get<uint64_t>()); }},
+    {"connect", connect},
+    {"is_live", [](const Json& call) -> Json { return wire::is_live(call.at("path")); }},
+    {"map_window", map_window},
+    {"read_process", fill_window},
+    {"receive", receive},
+    {"reference_path", [](const Json& call) -> Json { return lockstep::reference_path(call.at("name")); }},
+    {"send", send},
+    {"send_request",
+     [](const Json& call) -> Json { return socket_of(call).send_request({call.at("head")}); }},
+    {"socket_path", [](const Json& call) -> Json { return wire::socket_path(call.at("name")); }},
+    {"unmap_windows", unmap_windows},
+};
+
+Json run(std::string_view name, const Json& call) {
+  const Function* const found = std::ranges::find(kFunctions, name, &Function::name);
+  if (found == std::end(kFunctions))
+    throw Error("gpudiff's plugin and its library are of different versions. Restart the debugger.");
+  return found->run(call);
 }
 
 }  // namespace

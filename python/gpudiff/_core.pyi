@@ -1,7 +1,12 @@
-"""The native core. Descriptions, options and message heads are JSON text."""
+"""The native core."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from gpudiff_common.protocol.arrays import Description, View
+from gpudiff_common.protocol.lockstep import ProcessId
+from gpudiff_common.protocol.options import Options
+from gpudiff_common.protocol.records import Record
 
 _T = TypeVar("_T")
 
@@ -22,8 +27,11 @@ def report_waiting() -> None:
 
 def memory_file(name: str, /) -> int: ...
 def die_with_parent() -> bool: ...
-def describe_dlpack(capsule: object, /) -> tuple[str, int]:
+def describe_dlpack(capsule: object, /) -> tuple[Description, int]:
     """A description, and DLPack's device type."""
+
+def round_trips() -> dict[str, Callable[[object], Any]]:
+    """By the name of each record that C++ has: a function that reads its JSON, and writes it again."""
 
 def socket_path(name: str, /) -> str: ...
 def reference_path() -> str:
@@ -33,19 +41,19 @@ def is_live(path: str, /) -> bool: ...
 
 class Message:
     @property
-    def head(self) -> str: ...
+    def head(self) -> dict[str, Any]: ...
     @property
     def payload(self) -> bytes: ...
 
 class Peer:
     def __init__(self, path: str, name: str, seconds: float, /) -> None: ...
-    def ask(self, head: str, payload: bytes, /) -> Message: ...
-    def notify(self, head: str, /) -> None: ...
+    def ask(self, request: Record, payload: bytes, /) -> Message: ...
+    def notify(self, request: Record, /) -> None: ...
 
 class Listener:
     def __init__(self, path: str, /) -> None: ...
     def receive(self, wake_fd: int, /) -> Message | None: ...
-    def reply(self, request: Message, head: str, /) -> None: ...
+    def reply(self, request: Message, result: Record, /) -> None: ...
     def sender_of(self, request: Message, seconds: float, /) -> Peer: ...
 
 class Outcome:
@@ -74,16 +82,18 @@ class Verdict:
     def json(self) -> str: ...
 
 def on_mismatch() -> str: ...
-def meet_for_watch(reference: Peer, name: str, watched_pid: int, held_ticket: int | None, /) -> str:
+def meet_for_watch(
+    reference: Peer, name: str, watched_pid: int, held_ticket: int | None, /
+) -> dict[str, Any]:
     """Waits for the check that has this array. The JSON has no "ticket" if the array is only published."""
 
 def conclude_for_watch(reference: Peer, ticket: int, outcomes: list[Outcome], /) -> None: ...
-def sequel_for_watch(reference: Peer, watched: str, /) -> str | None:
-    """Says so if the reference goes on to a further check. `watched` is that key of a meeting, as JSON."""
+def sequel_for_watch(reference: Peer, watched: ProcessId, /) -> str | None:
+    """Says so if the reference goes on to a further check."""
 
 class Publisher:
     def __init__(self, path: str, checking: bool, /) -> None: ...
-    def open_check(self, arrays: list[tuple[str, str, bool]], place: str, lingers: bool, /) -> None:
+    def open_check(self, arrays: list[tuple[str, Description, bool]], place: str, lingers: bool, /) -> None:
         """Each array is a name, a description, and whether it is on a device."""
 
     def await_verdict(self, say: Callable[[str], None], /) -> Verdict: ...
@@ -92,7 +102,9 @@ class Publisher:
         """At exit: says so if the program goes on to a further check."""
 
     def end_checks(self) -> None: ...
-    def publish(self, name: str, description: str, on_device: bool, ticket: int, once: bool, /) -> None: ...
+    def publish(
+        self, name: str, description: Description, on_device: bool, ticket: int, once: bool, /
+    ) -> None: ...
     def publish_function(self, name: str, /) -> None: ...
     @property
     def bell(self) -> int:
@@ -101,19 +113,19 @@ class Publisher:
     def collect(self) -> tuple[list[Message], list[int]]:
         """Requests to reply to, and the tickets of arrays that are no longer needed."""
 
-    def reply(self, request: Message, head: str, /) -> None: ...
+    def reply(self, request: Message, result: Record, /) -> None: ...
 
 class Operand:
     @staticmethod
-    def number(description: str, /) -> Operand: ...
+    def number(number: str, view: View, /) -> Operand: ...
     @staticmethod
-    def local(description: str, on_device: bool, wait: bool, /) -> Operand: ...
+    def local(description: Description, view: View, on_device: bool, wait: bool, /) -> Operand: ...
     @staticmethod
-    def file(description: str, fd: int, route: str, /) -> Operand: ...
+    def file(description: Description, view: View, fd: int, route: str, /) -> Operand: ...
     @staticmethod
-    def program(description: str, plugin: Peer, /) -> Operand: ...
+    def program(description: Description, view: View, plugin: Peer, /) -> Operand: ...
     @staticmethod
-    def reference(name: str, overrides: str, peer: Peer, wait: bool, /) -> Operand: ...
+    def reference(name: str, view: View, peer: Peer, wait: bool, /) -> Operand: ...
     @property
     def dtype(self) -> str | None: ...
 
@@ -137,8 +149,20 @@ class Reader:
     def next(self) -> memoryview:
         """The next dense piece, valid until the next call. Empty at the end."""
 
+class NonFinite:
+    """The NaNs and infinities of an array."""
+
+    count: int
+    first: list[int]
+    first_flat: int
+
+class Printout:
+    text: str
+    json: str
+    nonfinite: NonFinite
+
 class Contents:
-    def __init__(self, operand: Operand, options: str, /) -> None: ...
+    def __init__(self, operand: Operand, options: Options, /) -> None: ...
     @property
     def warnings(self) -> list[str]: ...
     @property
@@ -147,16 +171,15 @@ class Contents:
 
     def reader(self, column: int, /) -> Reader: ...
     def storage_reader(self) -> Reader: ...
-    def describe_copy(self) -> str:
+    def describe_copy(self) -> Description:
         """The description of what storage_reader() gives."""
 
-    def print(self, options: str) -> tuple[str, str]:
-        """The text and the JSON."""
+    def print(self, options: Options, /) -> Printout: ...
 
 def compare(
     actual: Operand,
     expected: Operand,
-    options: str,
+    options: Options,
     sink: Callable[[bytes, str, bytes, str, bytes], None] | None,
     truth: Operand | None = None,
     /,

@@ -8,9 +8,11 @@ from typing import Any
 
 from gpudiff import _core, arrays
 from gpudiff.engine import jobs
-from gpudiff.engine.sources import Spec
 from gpudiff.report import Report
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import Compare
+from gpudiff_common.protocol.operands import LocalOperand, NumberOperand, Operand
+from gpudiff_common.protocol.options import Options
 
 
 def compare(
@@ -43,37 +45,37 @@ def compare(
     """
     if slice is not None and not isinstance(slice, str):
         raise Error('slice is text, as in slice="0:4,992:".')
-    options = {
-        "rtol": _tolerance("rtol", rtol),
-        "atol": _tolerance("atol", atol),
-        "ulp": None if ulp is None else _count("ulp", ulp),
-        "exact": bool(exact),
-        "nan_differs": bool(nan_differs),
-        "shape": None if shape is None else arrays.extents_of(shape),
-        "slice": slice,
-        "show": _count("show", show),
-        "save": None if save is None else os.fspath(save),
-        "map": bool(map),
-        "plot": None if plot is None else os.fspath(plot),
-        "no_findings": not findings,
-        "force": force,
-        "no_sync": not sync,
-        "timeout": timeout,
-    }
+    options = Options(
+        rtol=_tolerance("rtol", rtol),
+        atol=_tolerance("atol", atol),
+        ulp=None if ulp is None else _count("ulp", ulp),
+        exact=bool(exact),
+        nan_differs=bool(nan_differs),
+        shape=None if shape is None else arrays.extents_of(shape),
+        slice=slice or "",
+        show=_count("show", show),
+        save=None if save is None else os.fspath(save),
+        map=bool(map),
+        plot=None if plot is None else os.fspath(plot),
+        findings=bool(findings),
+        force=bool(force),
+        sync=bool(sync),
+        timeout=timeout,
+    )
     # Against an array a NumPy scalar is a number; against another scalar its dtype chooses the rule.
     are_scalars = all(isinstance(side, numbers.Number) for side in (actual, expected))
     operands = [
-        _spec(side, label, are_scalars)
-        | {"as_dtype": None if read_as is None else arrays.dtype_name(read_as)}
+        _operand(side, label, are_scalars).replace(
+            as_dtype=None if read_as is None else arrays.dtype_name(read_as)
+        )
         for side, label, read_as in ((actual, "actual", dtype), (expected, "expected", ref_dtype))
     ]
     if truth is not None:
-        operands.append(_spec(truth, "truth"))
+        operands.append(_operand(truth, "truth"))
     # Running any Python in the hook lets Ctrl-C through.
-    result = _core.with_progress(
-        lambda _: None, lambda: jobs.compare({"operands": operands, "options": options})
-    )
-    return Report(result["text"], result["json"])
+    request = Compare(operands=tuple(operands), options=options)
+    result = _core.with_progress(lambda _: None, lambda: jobs.compare(request))
+    return Report(result.text, result.report)
 
 
 def assert_close(actual: object, expected: object, **options: Any) -> None:
@@ -96,12 +98,12 @@ def _count(name: str, value: int) -> int:
     return operator.index(value)
 
 
-def _spec(value: object, label: str, keeps_dtype: bool = False) -> Spec:
+def _operand(value: object, label: str, keeps_dtype: bool = False) -> Operand:
     if isinstance(value, str | os.PathLike):
         from gpudiff.shell_operands import shell_operand
 
         return shell_operand(os.fspath(value))
     if isinstance(value, numbers.Real) and not (keeps_dtype and hasattr(value, "dtype")):
         text = str(int(value)) if isinstance(value, numbers.Integral) else repr(float(value))
-        return {"kind": "number", "label": text, "number": text}
-    return {"kind": "array", "label": label, "value": value}
+        return NumberOperand(label=text, number=text)
+    return LocalOperand(label=label, value=value)

@@ -1,6 +1,5 @@
 """Describes the arrays of NumPy, CuPy, PyTorch, JAX and others where they are, without a copy."""
 
-import json
 import operator
 import sys
 from collections.abc import Sequence
@@ -8,8 +7,7 @@ from typing import Any, NamedTuple
 
 from gpudiff import _core
 from gpudiff_common.errors import Error
-
-Description = dict[str, Any]
+from gpudiff_common.protocol.arrays import Description, Field
 
 _DLPACK_ON_DEVICE = {1: False, 2: True, 3: False, 13: True}  # Host, CUDA, pinned, managed.
 
@@ -50,8 +48,8 @@ def dtype_name(dtype: object) -> str:
     return _core.dtype_name(str(getattr(dtype, "__name__", dtype)).removeprefix("torch."))
 
 
-def extents_of(shape: int | Sequence[int]) -> list[int]:
-    return [operator.index(extent) for extent in (shape if isinstance(shape, Sequence) else [shape])]
+def extents_of(shape: int | Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
 
 
 def check_shareable(value: Any) -> None:
@@ -73,7 +71,7 @@ def device_array(
     keeps the memory behind an address alive.
     """
     owner = describe(memory) if is_array(memory) else None
-    address = owner.description["address"] if owner else int(memory)  # type: ignore[call-overload]
+    address = owner.description.address if owner else int(memory)  # type: ignore[call-overload]
     if not 0 < address < 2**64 or not _core.is_cuda_memory(address):
         raise Error(
             f"{address:#x} is not CUDA memory of this process. If it came from handle.getPtr(), that is the "
@@ -81,8 +79,10 @@ def device_array(
         )
     name = dtype_name(dtype)
     extents = extents_of(shape)
-    steps = None if strides is None else [operator.index(step) * _core.dtype_size(name) for step in strides]
-    return Described({"address": address, "dtype": name, "shape": extents, "strides": steps}, True, owner)
+    steps = (
+        None if strides is None else tuple(operator.index(step) * _core.dtype_size(name) for step in strides)
+    )
+    return Described(Description(address=address, dtype=name, shape=extents, strides=steps), True, owner)
 
 
 def _from_numpy(value: object) -> Described:
@@ -96,8 +96,9 @@ def _from_numpy(value: object) -> Described:
         raise Error(f"a {type(value).__name__} is not an array: {error}") from error
     if _is_swapped(array.dtype):
         array = array.astype(array.dtype.newbyteorder("="))
-    place = {"address": array.__array_interface__["data"][0], "shape": array.shape, "strides": array.strides}
-    return Described(place | _element(array.dtype), False, array)
+    address = array.__array_interface__["data"][0]
+    description = _element(array.dtype).replace(address=address, shape=array.shape, strides=array.strides)
+    return Described(description, False, array)
 
 
 def _is_swapped(dtype: Any) -> bool:
@@ -109,18 +110,20 @@ def _element(dtype: Any) -> Description:
     from gpudiff.dtypes import from_numpy
 
     if dtype.names is None:
-        return {"dtype": from_numpy(dtype)}
-    return {"fields": _fields(dtype, "", 0), "struct_size": dtype.itemsize}
+        return Description(dtype=from_numpy(dtype))
+    return Description(fields=tuple(_fields(dtype, "", 0)), struct_size=dtype.itemsize)
 
 
-def _fields(dtype: Any, name: str, offset: int) -> list[tuple[str, str, int]]:
+def _fields(dtype: Any, name: str, offset: int) -> list[Field]:
+    from gpudiff.dtypes import from_numpy
+
     if dtype.subdtype:
         item = dtype.base
         parts = [(item, f"{name}[{i}]", i * item.itemsize) for i in range(dtype.itemsize // item.itemsize)]
     elif dtype.names:
         parts = [(dtype[key], f"{name}.{key}".lstrip("."), dtype.fields[key][1]) for key in dtype.names]
     else:
-        return [(name, _element(dtype)["dtype"], offset)]
+        return [Field(name, from_numpy(dtype), offset)]
     return [field for part, label, start in parts for field in _fields(part, label, offset + start)]
 
 
@@ -131,12 +134,12 @@ def _from_torch(tensor: Any, torch: Any) -> Described:
         raise Error(f"a tensor on '{tensor.device}' cannot be read. Move it to the CPU or a CUDA device.")
     # Conjugated and negated views are flags, not bytes.
     tensor = tensor.detach().resolve_conj().resolve_neg()
-    description = {
-        "address": tensor.data_ptr(),
-        "dtype": dtype_name(tensor.dtype),
-        "shape": list(tensor.shape),
-        "strides": [stride * tensor.element_size() for stride in tensor.stride()],
-    }
+    description = Description(
+        address=tensor.data_ptr(),
+        dtype=dtype_name(tensor.dtype),
+        shape=tuple(tensor.shape),
+        strides=tuple(stride * tensor.element_size() for stride in tensor.stride()),
+    )
     return Described(description, tensor.is_cuda, tensor)
 
 
@@ -150,7 +153,7 @@ def _from_dlpack(value: Any) -> Described:
         raise Error(
             f"the {type(value).__name__} is neither on the host nor on a CUDA device. Move it to one."
         )
-    return Described(json.loads(description), _DLPACK_ON_DEVICE[device], (value, capsule))
+    return Described(description, _DLPACK_ON_DEVICE[device], (value, capsule))
 
 
 def _from_cuda_interface(value: Any) -> Described:
@@ -161,9 +164,7 @@ def _from_cuda_interface(value: Any) -> Described:
     if interface.get("mask") is not None or _is_swapped(dtype):
         raise Error("a masked or byte-swapped device array cannot be read. Pass a plain one.")
     # Its stream needs no care of its own: a reader waits for the whole context.
-    place = {
-        "address": interface["data"][0] or 0,
-        "shape": interface["shape"],
-        "strides": interface.get("strides"),
-    }
-    return Described(place | _element(dtype), True, value)
+    description = _element(dtype).replace(
+        address=interface["data"][0] or 0, shape=interface["shape"], strides=interface.get("strides")
+    )
+    return Described(description, True, value)

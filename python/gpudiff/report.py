@@ -26,13 +26,13 @@ class Report:
     truth: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
 
-    def __init__(self, text: str, json_line: str) -> None:
+    def __init__(self, text: str, report: dict[str, Any]) -> None:
         self._text = text
-        self._json = json_line
-        vars(self).update(json.loads(json_line))
+        self._report = report
+        vars(self).update(report)
 
     def to_json(self) -> str:
-        return self._json
+        return json.dumps(self._report, separators=(",", ":"), ensure_ascii=False)
 
     def __bool__(self) -> bool:
         return self.match

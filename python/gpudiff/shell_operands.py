@@ -2,9 +2,9 @@
 
 import os
 
-from gpudiff.engine.sources import Spec
 from gpudiff_common.errors import Error
-from gpudiff_common.syntax.operands import absolute_path, parse_operand, walk
+from gpudiff_common.protocol.operands import ExpressionOperand, Operand, SnapshotOperand, walk
+from gpudiff_common.syntax.operands import absolute_path, parse_operand
 
 
 def literal(text: str) -> int:
@@ -14,12 +14,12 @@ def literal(text: str) -> int:
         raise Error(f"'{text}' is not an integer.") from None
 
 
-def shell_operand(word: str) -> Spec:
+def shell_operand(word: str) -> Operand:
     operand = parse_operand(word, literal, quoted=False)
-    for part in walk(operand):
-        if part["kind"] in ("expression", "snapshot"):
+    for part in walk([operand]):
+        if isinstance(part, ExpressionOperand | SnapshotOperand):
             raise Error(
-                f"'{part['label']}' is not a file of a known suffix, a reference or a number. "
+                f"'{part.label}' is not a file of a known suffix, a reference or a number. "
                 "For any other file, write file:PATH."
             )
     return operand

@@ -16,6 +16,7 @@ import gpudiff
 from gpudiff import arrays
 from gpudiff.dtypes import to_numpy
 from gpudiff.reference import frameworks
+from gpudiff_common.protocol.arrays import View
 from support import tools
 from support.debugger import running
 from support.planted import assert_finds_planted, planted, ramp
@@ -172,7 +173,7 @@ def test_a_published_array_lives_until_it_is_replaced(monkeypatch):
     gc.collect()
     assert_finds_planted(vars(gpudiff.compare(planted(), "ref:a")))
     in_use = gpudiff._core.Operand.reference(
-        "a", "{}", gpudiff.engine.reference_client.connect(None, 5), True
+        "a", View(), gpudiff.engine.reference_client.connect(None, 5), True
     )
     gpudiff.publish(a=planted())
     assert gpudiff.compare(planted(), "ref:a").match and alive() is not None
@@ -203,15 +204,18 @@ def test_owners_of_a_device_reference(double, tmp_path, allocate, route):
     client = f"""
 import gpudiff
 from gpudiff import _core
-from gpudiff.engine.reference_client import connect
+from gpudiff.engine.reference_client import ask, connect
+from gpudiff_common.protocol.arrays import View
+from gpudiff_common.protocol.options import Options
+from gpudiff_common.protocol.peers import Status
 print(gpudiff.compare({str(tmp_path / "planted.npy")!r}, "ref:a").to_json())
-reader = _core.Contents(_core.Operand.reference("a", "{{}}", connect(None, 5), True), "{{}}").reader(0)
+reader = _core.Contents(_core.Operand.reference("a", View(), connect(None, 5), True), Options()).reader(0)
 _core.drop_kept_resources()
 assert bytes(reader.next()[4:8]) == b"\\0\\0\\x80\\x3f"
 assert [_core.live_counts()[name] for name in ("contexts", "mappings")] == [1, 1]
 del reader
 assert not any(_core.live_counts().values())
-assert '"staging buffers":0' in connect(None, 5).ask('{{"op": "status"}}', b"").head
+assert ask(connect(None, 5), Status()).resources["staging buffers"] == 0
 """
     with running(sys.executable, "-c", ON_THE_DOUBLE.format(allocate=allocate), env=double):
         report = json.loads(tools.run(sys.executable, "-c", client, env=os.environ | double))

@@ -1,12 +1,14 @@
 """The operand parser: its rules, and a seeded fuzz."""
 
 import contextlib
+import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.records import dumps
 from gpudiff_common.syntax import usages
 from gpudiff_common.syntax.operands import parse_operand
 from gpudiff_common.syntax.reads import inner_reads
@@ -46,7 +48,7 @@ def test_splitting(line, words):
     ],
 )
 def test_operands(word, expected):
-    assert parse_operand(word, len).items() >= expected.items()
+    assert json.loads(dumps(parse_operand(word, len))).items() >= expected.items()
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,7 @@ def test_what_an_expression_reads(expression, read, unread):
 
 
 def test_nesting_has_a_limit():
-    assert parse_operand("ref:f(" * 16 + "a" + ")" * 16, len)["kind"] == "call"
+    assert parse_operand("ref:f(" * 16 + "a" + ")" * 16, len).tag == "call"
     with pytest.raises(Error, match="deeper than 16"):
         parse_operand("ref:f(" * 2000 + "a" + ")" * 2000, len)
 
@@ -97,7 +99,7 @@ def test_any_line_gives_operands_or_a_clear_error(line):
         for word in (
             usages.DUMP._replace(least=0, options=usages.COMPARING).parse(split_words(line), len).words
         ):
-            assert parse_operand(word, len)["kind"] in (
+            assert parse_operand(word, len).tag in (
                 "expression",
                 "number",
                 "file",

@@ -11,6 +11,8 @@ from hypothesis import given, settings
 import gpudiff
 from gpudiff import _core, arrays
 from gpudiff.engine import jobs
+from gpudiff_common.protocol.jobs import Print
+from gpudiff_common.protocol.operands import LocalOperand
 from support import oracle, tools
 
 pytestmark = pytest.mark.gpu
@@ -25,8 +27,8 @@ def on_gpu(array):
         storage = storage.base
     copy = cupy.asarray(storage.reshape(-1).view(np.uint8))
     description = arrays.describe(array).description
-    description["address"] += copy.data.ptr - storage.ctypes.data
-    return arrays.Described(description, True, copy)
+    address = description.address + copy.data.ptr - storage.ctypes.data
+    return arrays.Described(description.replace(address=address), True, copy)
 
 
 def essence(report):
@@ -71,11 +73,7 @@ def test_statistics_agree_with_the_cpu():
     values = np.random.default_rng(3).standard_normal((300, 500)).astype(np.float32)
     values.flat[[7, 900, 4000]] = [np.nan, np.inf, 0]
     cpu, gpu = (
-        json.loads(
-            jobs.print_array({"operands": [{"kind": "array", "label": "x", "value": value}], "options": {}})[
-                "json"
-            ]
-        )
+        jobs.print_array(Print(operands=(LocalOperand(value=value),))).report
         for value in (values, on_gpu(values))
     )
     assert gpu == cpu | {key: pytest.approx(cpu[key], rel=1e-9) for key in ("mean", "deviation")}

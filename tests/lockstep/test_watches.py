@@ -7,6 +7,10 @@ import pytest
 
 from gpudiff import Error, _core
 from gpudiff.engine import jobs, pairing
+from gpudiff_common.protocol.jobs import Compare
+from gpudiff_common.protocol.lockstep import ArrayOutcome, FinishCheck, JoinCheck
+from gpudiff_common.protocol.operands import LocalOperand, ReferenceOperand
+from gpudiff_common.protocol.options import Options
 from support.debugger import debug
 
 TWO_ARRAYS = """
@@ -24,20 +28,24 @@ def hit(stage):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as watched:
 
         def hit(name, value, count=4, meanwhile=lambda: None):
-            meeting = {"reference": path, "timeout": 30, "program": watched.pid, "name": name, "held": None}
-            check, result = pairing.meet(meeting), None
+            check = pairing.join_check(JoinCheck(reference=path, timeout=30, name=name, pid=watched.pid))
             meanwhile()
-            ours = {"kind": "array", "label": "ours", "value": np.full(count, value)}
-            sides = [ours, {"kind": "ref", "label": f"ref:{name}", "name": name}]
+            sides = (
+                LocalOperand(value=np.full(count, value)),
+                ReferenceOperand(label=f"ref:{name}", name=name),
+            )
             try:
-                result = jobs.compare({"operands": sides, "options": {"reference": path}})
+                result = jobs.compare(Compare(operands=sides, options=Options(reference=path)))
+                outcome = ArrayOutcome(name=name, result=result)
             except Error as error:
-                result = {"error": str(error)}
+                outcome = ArrayOutcome(name=name, error=str(error))
                 raise
             finally:
-                if check:
-                    pairing.conclude(meeting | check | {"results": {name: result}})
-            return result["mismatches"]
+                if check.ticket:
+                    pairing.finish_check(
+                        FinishCheck(reference=path, timeout=30, ticket=check.ticket, outcomes=(outcome,))
+                    )
+            return result.mismatches
 
         hit.end_program = watched.kill
         yield hit
@@ -121,7 +129,7 @@ def hit(value):
     job = Job()
     request = requests.comparison([job.operand(value), job.operand("ref:u")], {}, job.operand)
     with Pairing():
-        print(job.run(request)["text"])
+        print(job.run(request).text)
 """)
     start, look = f"gpu-reference {script}", "gpu-compare 2 ref:u"
     hits = [f"python hit('{value}')" for value in (1, 7, 3)]

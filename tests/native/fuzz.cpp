@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/array/selection.hpp"
-#include "core/wire/message.hpp"
+#include "core/wire/codec.hpp"
 #include "engine/operand/description.hpp"
 #include "engine/operand/resolve.hpp"
 
@@ -79,7 +79,10 @@ TEST(Fuzz, DescriptionsNeverLeaveTheirBounds) {
     fuzz(R"({"address":4100,"memory":{"base":4096,"size":900},)" + details + "}",
          [](const std::string& text) {
            std::vector<std::string> warnings;
-           const Side side = resolve({read_operand(wire::decode_head(text))}, std::nullopt, warnings)[0];
+           const Json json = wire::decode_head(text);
+           const Operand operand =
+               read_operand(wire::decode<protocol::Description>(json), wire::decode<protocol::View>(json));
+           const Side side = resolve({operand}, std::nullopt, warnings)[0];
            const Span span = side.storage(select(side.layout.shape)).span();
            EXPECT_TRUE(span.size() == 0 || side.operand.bounds.value_or(span).holds(span)) << text;
          });

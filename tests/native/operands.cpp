@@ -8,14 +8,14 @@
 namespace gpudiff {
 namespace {
 
-const Json kUntyped = {{"address", 4096}, {"extent", {4}}};
-const Json kNumber = {{"number", "0"}};
+const Operand kUntyped = read_operand({.address = 4096}, {.extent = Shape{4}});
+const Operand kNumber = number_operand("0", {});
 
-Json array_of(const char* dtype) { return {{"address", 4096}, {"dtype", dtype}, {"shape", {4}}}; }
+Operand array_of(const char* dtype) {
+  return read_operand({.address = 4096, .dtype = dtype, .shape = Shape{4}});
+}
 
-std::vector<DType> dtypes_of(const std::vector<Json>& descriptions) {
-  std::vector<Operand> operands;
-  for (const Json& description : descriptions) operands.push_back(read_operand(description));
+std::vector<DType> dtypes_of(const std::vector<Operand>& operands) {
   std::vector<std::string> warnings;
   std::vector<DType> dtypes;
   for (const Side& side : resolve(operands, std::nullopt, warnings)) dtypes.push_back(side.layout.dtype);

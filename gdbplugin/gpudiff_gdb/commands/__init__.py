@@ -69,8 +69,10 @@ class _Command(gdb.Command):
         try:
             importlib.import_module(f".{self._module}", __name__).run(line)
         except (Exception, KeyboardInterrupt) as error:
+            from gpudiff_common.protocol.messages import Failure
+
             message = explain(error)
-            observers.tell({"error": f"{self._usage.name}: {message}"})
+            observers.tell(Failure(error=f"{self._usage.name}: {message}"))
             if "--json" in own_words:
                 import json
 

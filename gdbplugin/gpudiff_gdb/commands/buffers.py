@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
-
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import Output
 from gpudiff_common.syntax import usages
 
 from ..program.process import Process
@@ -31,4 +30,4 @@ def run(line: str) -> None:
     )
     listed = [{"address": row.base, "size": row.size, "kind": row.kind, "gpu": row.gpu_name} for row in rows]
     text = "\n".join(header + lines + [f"warning: {warning}" for warning in warnings])
-    show({"text": text, "json": json.dumps({"buffers": listed, "warnings": warnings})}, options)
+    show(Output(text=text, report={"buffers": listed, "warnings": warnings}), options)

@@ -10,6 +10,8 @@ import re
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import ListKeys
+from gpudiff_common.protocol.peers import ListNames
 from gpudiff_common.syntax.operands import FILE, absolute_path
 from gpudiff_common.syntax.options import Usage
 
@@ -41,14 +43,14 @@ def _prefixed(last: str) -> list[str]:
 
     file = FILE.match(last)
     if last.startswith("ref:"):
-        return [f"ref:{name}" for name in references.ask({"op": "list"}, 0.5)["names"]]
+        return [f"ref:{name}" for name in references.ask(ListNames(), 0.5).names]
     if last.startswith("snap:"):
         return [f"snap:{name}" for name in snapshots.kept]
     if last.startswith(("file:", "run:")):
         prefix, _, path = last.partition(":")
         return [f"{prefix}:{found}" for found in _paths(path)]
     if file and file[2] is not None:
-        keys = engine.run({"op": "keys", "path": absolute_path(file[1])})["keys"]
+        keys = engine.run(ListKeys(path=absolute_path(file[1]))).keys
         return [f"{file[1]}:{key}" for key in keys]
     return []
 

@@ -4,6 +4,14 @@ from __future__ import annotations
 
 import re
 
+from gpudiff_common.protocol.jobs import Dump
+from gpudiff_common.protocol.operands import (
+    CallOperand,
+    FileOperand,
+    Operand,
+    ReferenceOperand,
+    SnapshotOperand,
+)
 from gpudiff_common.syntax import requests, usages
 from gpudiff_common.syntax.operands import absolute_path
 from gpudiff_common.syntax.words import unquote
@@ -21,13 +29,18 @@ def run(line: str) -> None:
     for word in words[:-1]:
         named = _NAMED.match(word)
         operand = requests.read_as(job.operand(named[2] if named else word), options)
-        names.append(
-            unquote(named[1]) if named else operand.get("name") or operand.get("key") or operand["label"]
-        )
+        names.append(unquote(named[1]) if named else _name_of(operand))
         operands.append(operand)
-    request = {
-        **requests.job("dump", operands, options),
-        "names": names,
-        "path": absolute_path(unquote(words[-1])),
-    }
+    request = Dump(
+        operands=tuple(operands),
+        options=requests.options_of(options),
+        names=tuple(names),
+        path=absolute_path(unquote(words[-1])),
+    )
     show(job.run(request), options)
+
+
+def _name_of(operand: Operand) -> str:
+    if isinstance(operand, (ReferenceOperand, CallOperand, SnapshotOperand)):
+        return operand.name
+    return operand.key if isinstance(operand, FileOperand) and operand.key else operand.label

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from gpudiff_common.protocol.jobs import Output
+
 from .. import terminal
 
 
-def show(result: dict[str, Any], options: dict[str, Any]) -> None:
-    terminal.write(result["json" if options.get("json") else "text"] + "\n")
+def show(output: Output, options: dict[str, Any]) -> None:
+    terminal.write((output.json_line() if options.get("json") else output.text) + "\n")

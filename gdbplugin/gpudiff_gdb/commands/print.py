@@ -1,5 +1,6 @@
 """`gpu-print`"""
 
+from gpudiff_common.protocol.jobs import Print
 from gpudiff_common.syntax import requests, usages
 
 from ..job import Job
@@ -10,4 +11,4 @@ def run(line: str) -> None:
     job = Job()
     words, options = job.parse(usages.PRINT, line)
     operand = requests.read_as(job.operand(words[0]), options)
-    show(job.run(requests.job("print", [operand], options)), options)
+    show(job.run(Print(operands=(operand,), options=requests.options_of(options))), options)

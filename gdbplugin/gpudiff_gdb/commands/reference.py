@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.peers import ListNames, PublishedArray
 from gpudiff_common.syntax import usages
 from gpudiff_common.syntax.words import split_at, unquote
 
 from .. import references, terminal
 
 
-def _row(name: str, array: dict[str, Any] | None) -> tuple[str, str]:
+def _row(name: str, array: PublishedArray | None) -> tuple[str, str]:
     label = "ref:" + (name if name.isprintable() else ascii(name))
     if array is None:
         return f"{label}(...)", "function"
-    place = "device" if array["on_device"] else "host"
-    return label, f"{array.get('dtype', 'struct')} {tuple(array['shape'])}, {place}"
+    place = "device" if array.on_device else "host"
+    return label, f"{array.dtype or 'struct'} {array.shape}, {place}"
 
 
 def run(line: str) -> None:
@@ -34,7 +34,7 @@ def run(line: str) -> None:
         references.connect(options["connect"])
     elif words:
         references.start(os.path.expanduser(words[0]), words[1:], options.get("python"))
-    rows = [_row(name, array) for name, array in references.ask({"op": "list"})["names"].items()]
+    rows = [_row(name, array) for name, array in references.ask(ListNames()).names.items()]
     width = max((len(label) for label, _ in rows), default=0)
     for label, what in rows:
         terminal.write(f"{label:<{width}}  {what}\n")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import sys
-from typing import Any, Callable, Dict
+from typing import Callable, NamedTuple
 
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import EngineStatus, Output
+from gpudiff_common.protocol.peers import ListNames, Status
 from gpudiff_common.syntax import usages
 
 from .. import engine, references, snapshots
@@ -18,8 +19,10 @@ from ..program.placement import Placement
 from ..program.process import Process
 from .output import show
 
-# Each has a "text", and whatever else a script may want.
-Section = Dict[str, Any]
+
+class _Section(NamedTuple):
+    text: str
+    details: dict[str, object]  # What else --json shows.
 
 
 def _held(resources: dict[str, int]) -> str:
@@ -28,47 +31,46 @@ def _held(resources: dict[str, int]) -> str:
     )
 
 
-def _debugger() -> Section:
+def _debugger() -> _Section:
     name = "cuda-gdb" if cuda_gdb.is_present() else "gdb"
-    return {"text": f"{name} (gdb {gdb.VERSION}), Python {sys.version.split()[0]}", "name": name}
+    return _Section(f"{name} (gdb {gdb.VERSION}), Python {sys.version.split()[0]}", {"name": name})
 
 
-def _helper() -> Section:
+def _helper() -> _Section:
     driver = Driver(Process(), [], [])
     fault = driver.why_silent()
     if fault:
         raise Error(fault)
-    resources = driver.ask({"op": "status"})["resources"]
-    return {"text": f"running; {_held(resources)}", "resources": resources}
+    resources = driver.ask(Status()).resources
+    return _Section(f"running; {_held(resources)}", {"resources": resources})
 
 
-def _engine() -> Section:
-    status = engine.run({"op": "status"})
-    gpus = status["gpu_fault"] or ", ".join(status["gpus"])
-    kernels = "" if status["kernels"] else "; built without GPU kernels, so it compares on the CPU"
-    del status["version"], status["reply_to"]
-    return {"text": f"process {status['pid']}; {gpus}{kernels}; {_held(status['resources'])}", **status}
+def _engine() -> _Section:
+    status = engine.run(EngineStatus())
+    gpus = status.gpu_fault or ", ".join(status.gpus)
+    kernels = "" if status.kernels else "; built without GPU kernels, so it compares on the CPU"
+    return _Section(f"process {status.pid}; {gpus}{kernels}; {_held(status.resources)}", status.as_json())
 
 
-def _reference() -> Section:
-    listing, resources = references.ask({"op": "list"}, 2), references.ask({"op": "status"}, 2)["resources"]
-    names = list(listing["names"])
-    text = f"process {listing['pid']}; {len(names)} published; {_held(resources)}"
-    return {"text": text, "pid": listing["pid"], "names": names, "resources": resources}
+def _reference() -> _Section:
+    listing, resources = references.ask(ListNames(), 2), references.ask(Status(), 2).resources
+    names = list(listing.names)
+    text = f"process {listing.pid}; {len(names)} published; {_held(resources)}"
+    return _Section(text, {"pid": listing.pid, "names": names, "resources": resources})
 
 
-def _routes() -> Section:
+def _routes() -> _Section:
     process = Process()
     routes = Placement(process, Driver(process, [], [])).routes()
     lines = [f"{route}: {fault or 'yes'}" for route, fault in routes.items()]
-    return {"text": "\n".join(lines), "available": [route for route, fault in routes.items() if not fault]}
+    return _Section("\n".join(lines), {"available": [route for route, fault in routes.items() if not fault]})
 
 
-def _snapshots() -> Section:
-    return {"text": ", ".join(snapshots.kept) or "none", "names": list(snapshots.kept)}
+def _snapshots() -> _Section:
+    return _Section(", ".join(snapshots.kept) or "none", {"names": list(snapshots.kept)})
 
 
-_SECTIONS: dict[str, Callable[[], Section]] = {
+_SECTIONS: dict[str, Callable[[], _Section]] = {
     "debugger": _debugger,
     "helper": _helper,
     "engine": _engine,
@@ -80,13 +82,12 @@ _SECTIONS: dict[str, Callable[[], Section]] = {
 
 def run(line: str) -> None:
     options = usages.STATUS.parse(line.split(), int).options
-    sections = {}
+    lines, report = [], {}
     for name, describe in _SECTIONS.items():
         try:
-            sections[name] = {"ok": True, **describe()}
+            section, is_ok = describe(), True
         except Error as error:
-            sections[name] = {"ok": False, "text": str(error)}
-    lines = [
-        f"{name:<11}" + section["text"].replace("\n", "\n" + " " * 11) for name, section in sections.items()
-    ]
-    show({"text": "\n".join(lines), "json": json.dumps(sections)}, options)
+            section, is_ok = _Section(str(error), {}), False
+        lines.append(f"{name:<11}" + section.text.replace("\n", "\n" + " " * 11))
+        report[name] = {"ok": is_ok, "text": section.text, **section.details}
+    show(Output(text="\n".join(lines), report=report), options)

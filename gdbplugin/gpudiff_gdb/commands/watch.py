@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 from typing import NamedTuple
 
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import Output
+from gpudiff_common.protocol.operands import RecordingOperand, walk
 from gpudiff_common.recordings.writer import folder_to_write
-from gpudiff_common.syntax.operands import parse_operand, walk
+from gpudiff_common.syntax.operands import parse_operand
 from gpudiff_common.syntax.watches import WATCH, form_of, location_of
 from gpudiff_common.syntax.words import split_words
 
@@ -43,7 +44,7 @@ def run(text: str) -> None:
     if not words and set(options) <= {"json"}:
         scores = session.scores()
         listing = "\n".join(score.text() for score in scores) or f"No watches. {WATCH.line}"
-        show({"text": listing, "json": json.dumps({"watches": [score.json() for score in scores]})}, options)
+        show(Output(text=listing, report={"watches": [score.json() for score in scores]}), options)
         return
     form = form_of(words, options)
     line = checks.Line(text, options, [parse_operand(word, _later) for word in words[1:]])
@@ -68,14 +69,13 @@ def run(text: str) -> None:
 
 def _use_of(line: checks.Line) -> _Use | None:
     expected = line.operands[1] if len(line.operands) > 1 else None
-    for side in line.operands:
-        for operand in walk(side):
-            if operand["kind"] == "run" and operand is not expected:
-                raise Error(f"{operand['label']} is a recording, so it can only be EXPECTED.")
+    for operand in walk(line.operands):
+        if isinstance(operand, RecordingOperand) and operand is not expected:
+            raise Error(f"{operand.label} is a recording, so it can only be EXPECTED.")
     if "record" in line.options:
         return _Use(os.path.realpath(folder_to_write(line.options["record"])), True)
-    if expected and expected["kind"] == "run":
-        return _Use(os.path.realpath(checks.recording_to_read(expected["path"])), False)
+    if isinstance(expected, RecordingOperand):
+        return _Use(os.path.realpath(checks.recording_to_read(expected.path)), False)
     return None
 
 
@@ -90,7 +90,7 @@ def _name(line: checks.Line, use: _Use | None) -> str:
     if given in taken and use and use.records:
         raise Error(f"another watch already records '{given}' there. Give another --name.")
     if line.operands:
-        plain = " ".join(line.operands[0]["label"].split())
+        plain = " ".join(line.operands[0].label.split())
     else:
         plain = os.path.basename(line.options["script"])
     numbered = itertools.chain([plain], (f"{plain}#{number}" for number in itertools.count(2)))

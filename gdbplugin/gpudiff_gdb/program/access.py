@@ -8,9 +8,11 @@ import functools
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import Description
+from gpudiff_common.protocol.messages import Done, Failure, Message
+from gpudiff_common.protocol.peers import Read, Unstage
 
 from .. import bridge
-from ..bridge import Head
 from ..buffer import Buffer
 from ..scopes import frame_kept
 from . import cuda_gdb, helper, reading, relay, shadows
@@ -45,7 +47,7 @@ class Access:
         if self._staged:
             # The engine was ended before it could. The command's own error is the one to show.
             with contextlib.suppress(Error, gdb.error):
-                helper.ask(self._process, {"op": "unstage", "slot": ""}, QUICK_SECONDS, "running")
+                helper.ask(self._process, Unstage(), QUICK_SECONDS, "running")
 
     def check_readable(self, address: int, label: str) -> None:
         if gdb.selected_thread() is None or cuda_gdb.has_device_focus():
@@ -62,29 +64,30 @@ class Access:
         row = self._process.row_at(address)
         return row is not None and row.kind == "managed" and self._process.is_gpu_visible
 
-    def locate(self, buffers: list[tuple[str, Buffer]], sync: bool) -> list[Head]:
-        """Each one's "address" and "memory", and the "lease" that the engine's requests will name."""
+    def locate(self, buffers: list[tuple[str, Buffer]], sync: bool) -> list[Description]:
+        """Each with its memory, and the lease that the engine's requests will name."""
         if not buffers:
             return []
         placement = Placement(self._process, Driver(self._process, self.warnings, self.notes))
-        places = []
+        descriptions = []
         for buffer, memory in placement.locate(buffers, sync):
-            places.append({"address": buffer.address, "memory": memory, "lease": f"{len(self._spaces)}/"})
-            self._spaces.append("host" if memory["kind"] == "host" else buffer.space)
-        return places
+            descriptions.append(buffer.description().replace(memory=memory, lease=f"{len(self._spaces)}/"))
+            self._spaces.append("host" if memory.kind == "host" else buffer.space)
+        return descriptions
 
-    def serve(self, request: Head, engine: bridge.Connection) -> Head | None:
+    def serve(self, message: Message, engine: bridge.Connection) -> Message | None:
         """Answers the engine's request for bytes. Gives its next message, if that has been taken too."""
-        if relay.is_for_helper(request):
-            return relay.Relay(self._process, engine, self._staged).carry(request)
-        space = self._spaces[int(request["lease"].rstrip("/"))]
-        reply = {"reply_to": request["id"]}
+        request = message.request()
+        if relay.is_for_helper(message) or not isinstance(request, Read):
+            return relay.Relay(self._process, engine, self._staged).carry(message)
+        space = self._spaces[int(request.lease.rstrip("/"))]
+        reply: Done | Failure = Done()
         try:
             if space == "host":
                 reading.read_host(self._process, request)
             else:
                 reading.read_device(self._process, space, request)
         except Error as error:
-            reply["error"] = str(error)
-        engine.send(reply)
+            reply = Failure(error=str(error))
+        engine.send(reply, reply_to=message.id)
         return None

@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 
 from gpudiff_common.errors import Error, NoAnswer, PeerLost
+from gpudiff_common.protocol.arrays import MemoryInfo
+from gpudiff_common.protocol.messages import R, Request
+from gpudiff_common.protocol.peers import Describe, FindSymbol, Memories
 
 from .. import settings
-from ..bridge import Head
 from . import helper, shadows, threads
 from .process import Process
 
@@ -30,7 +32,7 @@ class Driver:
     def _why_stop_is_silent(self) -> str | None:
         return helper.why_silent(self._process)
 
-    def ask(self, request: Head) -> Head:
+    def ask(self, request: Request[R]) -> R:
         return helper.ask(self._process, request, min(QUICK_SECONDS, settings.timeout()))
 
     def address_of(self, label: str, shadow: shadows.Shadow, sync: bool) -> int:
@@ -43,7 +45,7 @@ class Driver:
                 raise Error(fault or "the program has no cudaGetSymbolAddress.")
             process.table.set_symbol_resolver(resolver)
             # It may load the variable's module, which waits for the GPU.
-            request = {"op": "symbol", "shadow": shadow.start}
+            request = FindSymbol(shadow=shadow.start)
             if sync and not self._why_not_wait():
                 reply = helper.ask(process, request, settings.timeout(), "if needed")
             else:
@@ -53,7 +55,7 @@ class Driver:
                 f"{label} is a __device__ or __constant__ variable, and its device address cannot be found: "
                 f"{error} Get it with cudaGetSymbolAddress, and compare that pointer."
             ) from None
-        return int(reply["address"])
+        return reply.address
 
     def _load_helper_if_missing(self) -> None:
         process = self._process
@@ -84,7 +86,7 @@ class Driver:
             return "the stop is inside a stream callback, which that work may be waiting for."
         return None
 
-    def describe(self, addresses: list[int], sync: bool) -> dict[int, Head | None]:
+    def describe(self, addresses: list[int], sync: bool) -> dict[int, MemoryInfo | None]:
         """The driver's word on each address, where it had to be asked and could be."""
         process = self._process
         self._load_helper_if_missing()
@@ -110,35 +112,35 @@ class Driver:
         try:
             # Under cuda-gdb the driver answers only for an idle GPU, and then at once.
             seconds = 0.3 if self._process.is_gpu_visible else QUICK_SECONDS
-            reply = helper.ask(process, {"op": "describe", "addresses": unlisted}, seconds)
-            return dict(zip(unlisted, reply["memories"]))
+            reply = helper.ask(process, Describe(addresses=tuple(unlisted)), seconds)
+            return dict(zip(unlisted, reply.memories))
         except Error:
             if not self._process.is_gpu_visible:
                 raise
             return {}
 
-    def _describe_after_wait(self, addresses: list[int]) -> dict[int, Head | None]:
+    def _describe_after_wait(self, addresses: list[int]) -> dict[int, MemoryInfo | None]:
         limit = settings.timeout()
 
-        def wait(seconds: float) -> Head:
-            request = {"op": "describe", "addresses": addresses, "wait_ms": int(seconds * 1000)}
+        def wait(seconds: float) -> Memories:
+            request = Describe(addresses=tuple(addresses), wait_ms=int(seconds * 1000))
             return helper.ask(self._process, request, seconds + QUICK_SECONDS, "if needed")
 
         # A short wait first tells a busy GPU from a helper that cannot run.
         reply = wait(min(limit, 1))
-        was_busy = reply["gpu"] in ("waited", "timed out")
-        if reply["gpu"] == "timed out" and limit > 1:
+        was_busy = reply.gpu in ("waited", "timed out")
+        if reply.gpu == "timed out" and limit > 1:
             reply = wait(limit - 1)
-        if reply["gpu"] == "timed out":
+        if reply.gpu == "timed out":
             raise PeerLost(
                 f"the GPU's queued work did not finish within {limit:g} s. Add --no-sync to look at the "
                 "memory as it is, or raise the limit: set gpu-compare timeout SECONDS"
             )
-        if reply["gpu"] == "capturing":
+        if reply.gpu == "capturing":
             self.warnings.append(
                 "GPU work may be unfinished: a graph capture began, and waiting would ruin it."
             )
         if was_busy:
             self.notes.append("waited for queued GPU work")
-        self.gpu_is_idle = reply["gpu"] in ("idle", "waited")
-        return dict(zip(addresses, reply["memories"]))
+        self.gpu_is_idle = reply.gpu in ("idle", "waited")
+        return dict(zip(addresses, reply.memories))

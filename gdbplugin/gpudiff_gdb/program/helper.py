@@ -10,9 +10,10 @@ from typing import Callable
 import gdb
 
 from gpudiff_common.errors import Error, NoAnswer
+from gpudiff_common.protocol.messages import Message, R, Request
+from gpudiff_common.protocol.peers import Status
 
 from .. import bridge
-from ..bridge import Head
 from ..scopes import Undo
 from ..terminal import Progress
 from . import events, ptrace, threads
@@ -70,7 +71,7 @@ def connect(process: Process) -> bridge.Connection:
 def nudge(connection: bridge.Connection, number: int) -> None:
     """Ends a run_until() that waits for this number."""
     with contextlib.suppress(Error):
-        connection.send({"op": "status", "id": number})
+        connection.send(Status(), id=number)
 
 
 def run_until(process: Process, is_done: Callable[[int], bool], number: int, gpu: str) -> None:
@@ -99,10 +100,10 @@ def run_until(process: Process, is_done: Callable[[int], bool], number: int, gpu
             progress.show(doing="waiting for the GPU")
 
 
-def ask(process: Process, request: Head, seconds: float, gpu: str = "held") -> Head:
+def ask(process: Process, request: Request[R], seconds: float, gpu: str = "held") -> R:
     connection, deadline = connect(process), time.monotonic() + seconds
-    number = connection.send_request({**request, "expires": deadline})
-    reply = None
+    number = connection.send_request(request, expires=deadline)
+    reply: Message | None = None
 
     def is_done(milliseconds: int) -> bool:
         nonlocal reply
@@ -112,4 +113,4 @@ def ask(process: Process, request: Head, seconds: float, gpu: str = "held") -> H
     run_until(process, is_done, number, gpu)
     if reply is None:
         raise NoAnswer(NO_ANSWER)
-    return bridge.unwrap(reply)
+    return reply.result_of(request)

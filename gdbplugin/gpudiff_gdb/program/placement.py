@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import MemoryInfo
 
-from ..bridge import Head
 from ..buffer import Buffer
 from . import cuda_gdb, shadows
 from .driver import Driver
@@ -34,7 +34,7 @@ class Placement:
             "debugger": None if self._process.is_gpu_visible else no_gpu,
         }
 
-    def locate(self, buffers: list[tuple[str, Buffer]], sync: bool) -> list[tuple[Buffer, Head]]:
+    def locate(self, buffers: list[tuple[str, Buffer]], sync: bool) -> list[tuple[Buffer, MemoryInfo]]:
         """Each buffer at its true address, and its memory: kind, bounds and routes."""
         process = self._process
         if process.is_in_kernel:
@@ -82,28 +82,28 @@ class Placement:
         start = shadows.known_address(shadow) or self._driver.address_of(label, shadow, sync)
         return buffer._replace(address=start + buffer.address - shadow.start)
 
-    def _memory(self, label: str, buffer: Buffer, described: dict[int, Head | None]) -> Head:
+    def _memory(self, label: str, buffer: Buffer, described: dict[int, MemoryInfo | None]) -> MemoryInfo:
         process, address = self._process, buffer.address
         if _is_empty(buffer):
-            return {"kind": "host", "routes": ["debugger"]}
+            return MemoryInfo(kind="host", routes=("debugger",))
         if buffer.space in _ON_CHIP:
             return self._by_debugger_alone(label, buffer)
         row, known = self._process.row_at(address), described.get(address)
         host = process.maps.host_range(address)
-        if host and not (known and known["kind"] not in ("pinned", "managed")):
+        if host and not (known and known.kind not in ("pinned", "managed")):
             pinned = (row.base, row.base + row.size) if row and not row.is_freed else None
             start, end = pinned or host
-            return {
-                "kind": "host",
-                "base": start,
-                "size": end - start,
-                "is_allocation": pinned is not None,
-                "name": "the program's mapped memory",
-                "routes": ["debugger"],
-            }
+            return MemoryInfo(
+                kind="host",
+                base=start,
+                size=end - start,
+                is_allocation=pinned is not None,
+                name="the program's mapped memory",
+                routes=("debugger",),
+            )
 
         # A pool keeps freed memory mapped, so there the table knows better than the driver.
-        if row and row.is_freed and (known is None or known["kind"] == row.kind == "pool"):
+        if row and row.is_freed and (known is None or known.kind == row.kind == "pool"):
             if not (row.kind == "pool" and process.is_in_kernel):
                 raise Error(
                     f"{label} points to device memory that has been freed ({address:#x}). Compare before it "
@@ -119,25 +119,25 @@ class Placement:
                     "initialised?"
                 )
             return self._by_debugger_alone(label, buffer)
-        if row and row.kind == known["kind"] == "pool":
-            known = {**known, "base": row.base, "size": row.size}
-        return {**known, "routes": self._usable(known["routes"])}
+        if row and row.kind == known.kind == "pool":
+            known = known.replace(base=row.base, size=row.size)
+        return known.replace(routes=self._usable(known.routes))
 
-    def _from_table(self, row: Row) -> Head:
+    def _from_table(self, row: Row) -> MemoryInfo:
         assert self._process.table
         base, size = self._process.table.extent_of(row)
-        routes = ["ipc"] * row.is_exported + ["streamed"]
-        return {
-            "kind": row.kind,
-            "base": base,
-            "size": size,
-            "is_allocation": True,
-            "gpu": row.gpu.hex(),
-            "handle": row.handle.hex(),
-            "routes": routes,
-        }
+        routes = ("ipc", "streamed") if row.is_exported else ("streamed",)
+        return MemoryInfo(
+            kind=row.kind,
+            base=base,
+            size=size,
+            is_allocation=True,
+            gpu=row.gpu.hex(),
+            handle=row.handle.hex(),
+            routes=routes,
+        )
 
-    def _usable(self, offered: list[str]) -> list[str]:
+    def _usable(self, offered: tuple[str, ...]) -> tuple[str, ...]:
         # Under cuda-gdb a copy needs the GPU resumed, which would let unfinished kernels run on.
         may_copy = not self._driver.why_silent() and (
             self._driver.gpu_is_idle or not self._process.is_gpu_visible
@@ -150,9 +150,9 @@ class Placement:
                 "this device memory can only be read by the helper or by cuda-gdb, and "
                 f"{self._driver.why_silent()}"
             )
-        return routes
+        return tuple(routes)
 
-    def _by_debugger_alone(self, label: str, buffer: Buffer) -> Head:
+    def _by_debugger_alone(self, label: str, buffer: Buffer) -> MemoryInfo:
         process = self._process
         if not self._process.is_gpu_visible:
             if process.maps.at(buffer.address) and process.uses_cuda:
@@ -168,7 +168,7 @@ class Placement:
             self.warnings.append(
                 f"the end of {label}'s allocation is not known, so its extent was not checked."
             )
-        return {"kind": "device", "routes": ["debugger"]}
+        return MemoryInfo(kind="device", routes=("debugger",))
 
 
 def _is_empty(buffer: Buffer) -> bool:

@@ -9,9 +9,10 @@ from typing import Callable, Iterator
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import Gather
+from gpudiff_common.protocol.peers import Read
 
 from .. import bridge
-from ..bridge import Head
 from . import cuda_gdb
 from .process import Process
 
@@ -19,16 +20,16 @@ from .process import Process
 _CHUNK = 4 << 20
 
 
-def _chunks(gather: Head) -> Iterator[tuple[int, int]]:
-    steps = [range(0, count * stride, stride) for count, stride in reversed(gather["steps"])]
+def _chunks(gather: Gather) -> Iterator[tuple[int, int]]:
+    steps = [range(0, count * stride, stride) for count, stride in reversed(gather.steps)]
     for offsets in itertools.product(*steps):
-        for done in range(0, gather["run"], _CHUNK):
-            yield gather["address"] + sum(offsets) + done, min(_CHUNK, gather["run"] - done)
+        for done in range(0, gather.run, _CHUNK):
+            yield gather.address + sum(offsets) + done, min(_CHUNK, gather.run - done)
 
 
-def _fill(request: Head, read: Callable[[int, int], bytes]) -> None:
+def _fill(request: Read, read: Callable[[int, int], bytes]) -> None:
     output = bridge.call("map_window", request=request)
-    for address, size in _chunks(request["gather"]):
+    for address, size in _chunks(request.gather):
         data = read(address, size)
         if len(data) != size:
             raise Error(
@@ -38,7 +39,7 @@ def _fill(request: Head, read: Callable[[int, int], bytes]) -> None:
         output += size
 
 
-def read_device(process: Process, space: str, request: Head) -> None:
+def read_device(process: Process, space: str, request: Read) -> None:
     try:
         _fill(request, lambda address, size: cuda_gdb.read(space, address, size))
     except Error as error:
@@ -47,7 +48,7 @@ def read_device(process: Process, space: str, request: Head) -> None:
         raise
 
 
-def read_host(process: Process, request: Head) -> None:
+def read_host(process: Process, request: Read) -> None:
     if process.is_local:
         try:
             bridge.call("read_process", pid=process.tid, request=request)

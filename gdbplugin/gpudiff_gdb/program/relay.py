@@ -10,8 +10,12 @@ import itertools
 import threading
 import time
 
+from gpudiff_common.errors import Error
+from gpudiff_common.protocol.messages import Failure, Message, Request
+from gpudiff_common.protocol.peers import Read, Stage, Unstage
+from gpudiff_common.protocol.records import Record
+
 from .. import bridge, settings
-from ..bridge import Head
 from ..scopes import start_quietly
 from . import helper
 from .process import Process
@@ -22,8 +26,11 @@ _wake_numbers = itertools.count(1 << 62)
 _IDLE_MS = 50
 
 
-def is_for_helper(head: Head) -> bool:
-    return head.get("op") in ("stage", "unstage") or head.get("route") == "streamed"
+def is_for_helper(message: Message) -> bool:
+    request = None if message.id is None else message.request()
+    return isinstance(request, (Stage, Unstage)) or (
+        isinstance(request, Read) and request.route == "streamed"
+    )
 
 
 class Relay(threading.Thread):
@@ -34,11 +41,11 @@ class Relay(threading.Thread):
         self._process, self._engine, self._staged = process, engine, staged
         self._helper = helper.connect(process)
         self._wake = next(_wake_numbers)
-        self._message: Head | None = None
+        self._message: Message | None = None
         self._fault: Exception | None = None
         self._is_over = False
 
-    def carry(self, first: Head) -> Head | None:
+    def carry(self, first: Message) -> Message | None:
         """Gives the engine's first message that was not for the helper, if one came."""
         self._message = first
         start_quietly(self)
@@ -54,7 +61,7 @@ class Relay(threading.Thread):
     def run(self) -> None:
         try:
             while self._message and is_for_helper(self._message) and not self._is_over:
-                self._engine.send({**self._forward(self._message), "reply_to": self._message["id"]})
+                self._engine.send(self._forward(self._message.request()), reply_to=self._message.id)
                 self._message = self._engine.receive(_IDLE_MS)
         except Exception as fault:
             self._fault = fault
@@ -62,15 +69,18 @@ class Relay(threading.Thread):
         # Its answer ends the call at once.
         helper.nudge(self._helper, self._wake)
 
-    def _forward(self, request: Head) -> Head:
-        if request["op"] == "stage":
-            self._staged.add(request["slot"])
+    def _forward(self, request: Request[Record]) -> Record:
+        if isinstance(request, Stage):
+            self._staged.add(request.slot)
         deadline = time.monotonic() + settings.timeout()
-        number = self._helper.send_request({**request, "expires": deadline})
+        number = self._helper.send_request(request, expires=deadline)
         while time.monotonic() < deadline and not self._is_over:
             reply = self._helper.reply_to(number, _IDLE_MS)
             if reply:
-                if request["op"] == "unstage":
-                    self._staged.discard(request["slot"])
-                return reply
-        return {"error": helper.NO_ANSWER, "lost": True}
+                if isinstance(request, Unstage):
+                    self._staged.discard(request.slot)
+                try:
+                    return reply.result_of(request)
+                except Error as error:
+                    return Failure.of(error)
+        return Failure(error=helper.NO_ANSWER, lost=True)

@@ -12,13 +12,15 @@ from typing import Any
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import CheckResult
+from gpudiff_common.protocol.messages import Failure
 
 from .. import observers
 from ..failures import explain
 from ..scopes import Undo
 from ..watch import session, sourcing
 from ..watch.score import Score
-from ..watch.verdict import of_comparison
+from ..watch.verdict import of_result
 from .fate import Fate
 from .journal import Journal
 
@@ -75,15 +77,15 @@ class _Run:
             with contextlib.suppress(gdb.error):
                 gdb.execute(f"kill inferiors {inferior.num}")
 
-    def _observe(self, result: dict[str, Any]) -> None:
+    def _observe(self, result: CheckResult | Failure) -> None:
         """Commands outside any watch."""
-        if "error" in result:
-            self._add_error(result["error"])
+        if isinstance(result, Failure):
+            self._add_error(result.error)
             return
-        self._by_hand.count(of_comparison(result))
-        if result["mismatches"] and not self._keep_going:
+        self._by_hand.count(of_result(result))
+        if result.mismatches and not self._keep_going:
             self._was_cut_short = True
-            gdb.write(result["text"] + "\n")
+            gdb.write(result.text + "\n")
             raise _FirstMismatch("the run ends at the first mismatch.")
 
     def _add_error(self, message: str) -> None:

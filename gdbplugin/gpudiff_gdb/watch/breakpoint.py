@@ -56,7 +56,7 @@ class Watch:
         if verdict.kind not in ("mismatch", "error"):
             return False
         # Not on a match, which would hide the mismatch of another watch at the same place.
-        set_variables(verdict.counts)
+        set_variables(verdict.result)
         stops = verdict.kind == "error" or not self.keeps_going
         self._show(verdict, in_full=stops or self.score.kinds["mismatch"] == 1)
         self.wants_stop |= stops

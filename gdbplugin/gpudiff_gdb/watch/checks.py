@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import Any, ClassVar
 
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error
-from gpudiff_common.recordings.reader import Cursor, Recording, manifest_of
+from gpudiff_common.protocol import jobs
+from gpudiff_common.protocol.messages import R
+from gpudiff_common.protocol.operands import FileOperand, Operand, RecordingOperand, reference_names
+from gpudiff_common.recordings.reader import Cursor, Hit, Recording, manifest_of
 from gpudiff_common.recordings.writer import Writer, check_free
 from gpudiff_common.syntax import requests
-from gpudiff_common.syntax.operands import Operand, reference_names
 from gpudiff_common.syntax.options import nearest
 from gpudiff_common.syntax.watches import WATCH
 
 from .. import observers
 from ..job import Job
-from .verdict import Check, Verdict, of_comparison
+from .verdict import Check, Verdict, of_result
 
 _OUTPUTS = ("save", "plot")
 
@@ -35,14 +36,15 @@ class Line:
         words, options = job.parse(WATCH, self._text)
         operands = [job.operand(word) for word in words[1:]]
         # A path means what it meant when the watch was set, whatever `cd` came since.
-        for operand, first in zip(operands, self.operands):
-            if "path" in first:
-                operand["path"] = first["path"]
+        for index, first in enumerate(self.operands):
+            if isinstance(first, (FileOperand, RecordingOperand)):
+                operands[index] = operands[index].replace(path=first.path)
         return job, operands, options
 
-    def run_on_actual(self, op: str, **more: object) -> dict[str, Any]:
+    def run_on_actual(self, kind: type[jobs.ArrayRequest[R]], **fields: Any) -> R:
         job, (operand,), options = self.at_this_stop()
-        return job.run({**requests.job(op, [requests.read_as(operand, options)], options), **more})
+        operands = (requests.read_as(operand, options),)
+        return job.run(kind(operands=operands, options=requests.options_of(options), **fields))
 
 
 class _OfLine(Check):
@@ -63,31 +65,30 @@ class Compare(_OfLine):
                 raise Error(f"{path} exists. Add --force to replace it.")
 
     def at_hit(self, number: int) -> Verdict:
-        return self._judge(None, [])
+        return self._judge(None)
 
     def end_run(self) -> None:
         self._has_written = False
 
-    def _judge(self, expected: Operand | None, warnings: list[str]) -> Verdict:
+    def _judge(self, hit: Hit | None) -> Verdict:
         """Files are written for each mismatch that stops the program, or else for the first."""
         files = {} if self._has_written and self._line.options.get("keep_going") else self._files
-        result = self._compare(expected, warnings, {})
-        if result["mismatches"] and files:
+        result = self._compare(hit, {})
+        if result.mismatches and files:
             self._has_written = True
-            result = self._compare(expected, warnings, files)
-        return of_comparison(result)
+            result = self._compare(hit, files)
+        return of_result(result)
 
-    def _compare(
-        self, expected: Operand | None, warnings: list[str], files: dict[str, str]
-    ) -> dict[str, Any]:
+    def _compare(self, hit: Hit | None, files: dict[str, str]) -> jobs.CheckResult:
         job, sides, options = self._line.at_this_stop()
-        if expected:
-            sides[1] = {**sides[1], **expected}
+        warnings = hit.doubts(sides[1].label) if hit else []
+        if hit:
+            sides[1] = hit.operand(sides[1])
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
         options.update(files, force=True)
         # The watch keeps its own score.
         with observers.observing(lambda _: None):
-            return job.run({**requests.comparison(sides, options, job.operand), "warnings": warnings})
+            return job.run(requests.comparison(sides, options, job.operand).replace(warnings=tuple(warnings)))
 
 
 def recording_to_read(path: str) -> str:
@@ -99,7 +100,7 @@ def recording_to_read(path: str) -> str:
 class Replay(Compare):
     def __init__(self, line: Line, name: str, folder: str) -> None:
         super().__init__(line)
-        self._name, self._folder, self._label = name, folder, line.operands[1]["label"]
+        self._name, self._folder, self._label = name, folder, line.operands[1].label
         self._cursor: Cursor | None = None
         self._last = 0
         self._total: int | None = None
@@ -129,7 +130,7 @@ class Replay(Compare):
                 f"{self._label} lacks hit {number:,}; its next is {hit.number:,}. Use the --every and the "
                 "ignore count that it was recorded with."
             )
-        return self._judge(hit.operand(self._label), hit.doubts(self._label))
+        return self._judge(hit)
 
     def at_exit(self, hits: int) -> str | None:
         end = self._total or self._last
@@ -158,12 +159,12 @@ class Record(_OfLine):
         if self._folder not in self._writers:
             # An old recording goes only once the watch has shown that it can read its array.
             if manifest_of(self._folder):
-                self._line.run_on_actual("print")
+                self._line.run_on_actual(jobs.Print)
             self._writers[self._folder] = Writer(self._folder, self._force)
         writer = self._writers[self._folder]
-        stored = self._line.run_on_actual("record", folder=writer.arrays)["stored"]
+        stored = self._line.run_on_actual(jobs.RecordArray, folder=writer.arrays)
         writer.append(self._name, number, stored)
-        return Verdict("recorded", warnings=stored.get("warnings", ()))
+        return Verdict("recorded", warnings=stored.warnings)
 
     def at_exit(self, hits: int) -> str | None:
         if self._folder in self._writers:
@@ -177,16 +178,4 @@ class Record(_OfLine):
 
 class Finite(_OfLine):
     def at_hit(self, number: int) -> Verdict:
-        result = self._line.run_on_actual("print")
-        report = json.loads(result["json"])
-        columns = report["fields"].values() if "fields" in report else [report]
-        found = [
-            column[key] for column in columns for key in ("nan", "inf") if column.get(key, {}).get("count")
-        ]
-        if not found:
-            return Verdict("match", warnings=report["warnings"])
-        count, first, flat = sum(seen["count"] for seen in found), min(seen["first"] for seen in found), 0
-        for index, extent in zip(first, report["shape"]):
-            flat = flat * extent + index
-        text = f"NOT FINITE  {count:,} NaN or Inf, the first at {first}    {result['text']}"
-        return Verdict("mismatch", text, [report], report["warnings"], {"mismatches": count, "first": flat})
+        return of_result(self._line.run_on_actual(jobs.CheckFinite))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable
+from typing import Callable
 
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import CheckResult
+from gpudiff_common.protocol.messages import Failure
 
 from .. import observers
 from ..failures import explain
 from ..scopes import Undo, run
 from .sourcing import execute, is_python, read_text
-from .verdict import Check, Verdict, of_comparison
+from .verdict import Check, Verdict, of_result
 
 # Not while gdb decides whether to stop. It may even crash if a breakpoint is deleted then.
 _FORBIDDEN = {
@@ -63,7 +65,7 @@ class Script(Check):
         return _REFERENCE_ARRAY.findall(re.sub(r"(?m)^\s*#.*", "", self._read())) if skipping else []
 
     def at_hit(self, number: int) -> Verdict:
-        results: list[dict[str, Any]] = []
+        results: list[CheckResult | Failure] = []
         faults: list[str] = []
 
         def work() -> None:
@@ -79,8 +81,8 @@ class Script(Check):
             undo.add(lambda: None if gdb.selected_thread() == thread else thread.switch())
             output = _output_of(work)
         # Also the failures that the script caught.
-        faults += [result["error"] for result in results if "error" in result]
-        verdicts = [of_comparison(result) for result in results if "error" not in result]
+        faults += [result.error for result in results if isinstance(result, Failure)]
+        verdicts = [of_result(result) for result in results if isinstance(result, CheckResult)]
         wrong = [verdict for verdict in verdicts if verdict.kind == "mismatch"]
         failed = [report for verdict in wrong for report in verdict.reports]
         warnings = [warning for verdict in verdicts for warning in verdict.warnings]
@@ -90,5 +92,5 @@ class Script(Check):
         unseen = [verdict.text for verdict in wrong if verdict.text not in output]
         if wrong:
             text = "\n".join([output, *unseen]).lstrip()
-            return Verdict("mismatch", text, failed, warnings, wrong[0].counts)
+            return Verdict("mismatch", text, failed, warnings, wrong[0].result)
         return Verdict("match" if verdicts else "skipped", warnings=warnings)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any, NamedTuple, Sequence
+
+from gpudiff_common.protocol.jobs import CheckResult
 
 
 class Verdict(NamedTuple):
@@ -11,14 +12,12 @@ class Verdict(NamedTuple):
     text: str = ""
     reports: Sequence[dict[str, Any]] = ()  # As --json gives them.
     warnings: Sequence[str] = ()
-    counts: dict[str, Any] | None = None  # For $gpu_mismatches and $gpu_first.
+    result: CheckResult | None = None  # For $gpu_mismatches and $gpu_first.
 
 
-def of_comparison(result: dict[str, Any]) -> Verdict:
-    report = json.loads(result["json"])
-    return Verdict(
-        "mismatch" if result["mismatches"] else "match", result["text"], [report], report["warnings"], result
-    )
+def of_result(result: CheckResult) -> Verdict:
+    kind = "mismatch" if result.mismatches else "match"
+    return Verdict(kind, result.text, [result.report], result.warnings, result)
 
 
 class Check:

@@ -6,7 +6,7 @@
 
 namespace gpudiff {
 
-wire::Message Peer::ask(Json head, std::string payload) {
+wire::Message Peer::exchange(Json head, std::string payload) {
   try {
     return socket->request({std::move(head), std::move(payload), sender}, limit,
                            [] { ProgressScope::report(std::nullopt); });
@@ -29,21 +29,22 @@ void Peer::tell(const Json& head) noexcept {
 }
 
 Lease::~Lease() {
-  if (needs_release_) peer_->tell({{"op", "release"}, {"lease", name_}});
+  if (needs_release_) peer_->tell(wire::encode(protocol::Release{name_}));
 }
 
-RemoteMemory::RemoteMemory(const Layout& used, const Json& memory, std::shared_ptr<const Lease> lease)
+RemoteMemory::RemoteMemory(const Layout& used, const protocol::MemoryInfo& memory,
+                           std::shared_ptr<const Lease> lease)
     : Memory(used),
       lease_(std::move(lease)),
-      routes_(memory.at("routes").get<std::deque<std::string>>()),
-      detour_(memory.value("detour", "")),
-      on_device_(memory.value("kind", "host") != "host"),
-      base_(memory.value("base", uint64_t{0})) {
+      routes_(memory.routes.begin(), memory.routes.end()),
+      detour_(memory.detour),
+      on_device_(memory.kind != "host"),
+      base_(memory.base) {
   if (routes_.empty()) throw Error("there is no way to read this memory. `gpu-status` says what is missing.");
   const auto open = [&] {
     if (route() == "ipc" || route() == "staged")
-      context_ = cuda::primary_context(cuda::device_with(memory.at("gpu")));
-    if (route() == "ipc") mapping_.emplace(context_, memory.at("handle"));
+      context_ = cuda::primary_context(cuda::device_with(memory.gpu));
+    if (route() == "ipc") mapping_.emplace(context_, memory.handle);
   };
   while (!succeeds(open)) {
   }
@@ -55,7 +56,7 @@ void RemoteMemory::unstage() noexcept {
   // Freeing memory that is still mapped is undefined.
   mapping_.reset();
   if (!slot_.empty())
-    lease_->peer().tell({{"op", "unstage"}, {"lease", lease_->name()}, {"slot", std::exchange(slot_, "")}});
+    lease_->peer().tell(wire::encode(protocol::Unstage{lease_->name(), std::exchange(slot_, "")}));
 }
 
 bool RemoteMemory::succeeds(const std::function<void()>& attempt) {
@@ -87,12 +88,10 @@ std::optional<uint64_t> RemoteMemory::stage(const Gather& source) {
   static std::atomic<uint64_t> slots;
   if (slot_.empty()) slot_ = lease_->name() + std::to_string(++slots) + "/";
   succeeds([&] {
-    const wire::Message reply = lease_->peer().ask({{"op", "stage"},
-                                                    {"lease", lease_->name()},
-                                                    {"slot", slot_},
-                                                    {"capacity", std::max(span().size(), source.bytes())},
-                                                    {"gather", wire::gather_json(source)}});
-    if (!mapping_) mapping_.emplace(context_, reply.head.at("handle"));
+    const uint64_t capacity = std::max(span().size(), source.bytes());
+    const protocol::Staged staged =
+        lease_->peer().ask(protocol::Stage{lease_->name(), slot_, capacity, source});
+    if (!mapping_) mapping_.emplace(context_, staged.handle);
   });
   return mapping_ ? std::optional(mapping_->address()) : std::nullopt;
 }
@@ -100,11 +99,8 @@ std::optional<uint64_t> RemoteMemory::stage(const Gather& source) {
 void RemoteMemory::read(const Gather& source, Window& window) {
   wire::Message reply;
   try {
-    reply = lease_->peer().ask({{"op", "read"},
-                                {"lease", lease_->name()},
-                                {"route", route()},
-                                {"gather", wire::gather_json(source)},
-                                {"window", {{"path", window.name().path}, {"token", window.name().token}}}});
+    reply =
+        lease_->peer().exchange(wire::encode(protocol::Read{lease_->name(), route(), source, window.name()}));
   } catch (...) {
     window.spoil();
     throw;

@@ -7,6 +7,8 @@
 #include <string>
 
 #include "core/memory/memory.hpp"
+#include "core/protocol/peers.hpp"
+#include "core/wire/codec.hpp"
 #include "core/wire/socket.hpp"
 
 namespace gpudiff {
@@ -18,7 +20,12 @@ struct Peer {
   wire::Milliseconds limit;
   bool lost = false;
 
-  wire::Message ask(Json head, std::string payload = {});
+  template <class Request>
+  typename Request::Result ask(const Request& request) {
+    return wire::decode<typename Request::Result>(exchange(wire::encode(request)).head);
+  }
+  // The same for whole messages, which may carry bytes.
+  wire::Message exchange(Json head, std::string payload = {});
   // For clean-up: no error, and no wait for a peer that has already failed to answer.
   void tell(const Json& head) noexcept;
 };
@@ -44,7 +51,7 @@ class Lease {
 class RemoteMemory : public Memory {
  public:
   // `memory` is the exporter's description, with the routes that it offers, best first.
-  RemoteMemory(const Layout& used, const Json& memory, std::shared_ptr<const Lease> lease);
+  RemoteMemory(const Layout& used, const protocol::MemoryInfo& memory, std::shared_ptr<const Lease> lease);
   ~RemoteMemory() override;
 
   std::string route() const override { return routes_.front(); }

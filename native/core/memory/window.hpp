@@ -7,15 +7,9 @@
 
 #include "core/base/descriptor.hpp"
 #include "core/cuda/owners.hpp"
+#include "core/protocol/window_name.hpp"
 
 namespace gpudiff {
-
-// How another process on this machine finds a Window. The random token tells it from whatever the same
-// path names on another machine, or after the descriptor was reused.
-struct WindowName {
-  std::string path;
-  std::string token;
-};
 
 // Host memory that another process can fill, and that the GPU can read at the speed of the bus.
 class Window {

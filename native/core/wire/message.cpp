@@ -11,6 +11,21 @@ void check_size(size_t size) {
     throw Error("a message is larger than the limit of " + counted(kMaxHeadBytes, "byte"));
 }
 
+// The parser's own hook for this takes quadratic time on a list of objects.
+void check_depth(std::string_view text) {
+  int depth = 0;
+  bool is_quoted = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char next = text[at];
+    if (next == '\\') ++at;
+    if (next == '"') is_quoted = !is_quoted;
+    if (is_quoted) continue;
+    if (next == ']' || next == '}') --depth;
+    if ((next == '[' || next == '{') && ++depth > kMaxDepth)
+      throw Error("a message nests deeper than the limit of " + std::to_string(kMaxDepth));
+  }
+}
+
 }  // namespace
 
 std::string encode_head(Json head) {
@@ -22,12 +37,8 @@ std::string encode_head(Json head) {
 
 Json decode_head(std::string_view text) {
   check_size(text.size());
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMaxDepth)
-      throw Error("a message nests deeper than the limit of " + std::to_string(kMaxDepth));
-    return true;
-  };
-  Json head = Json::parse(text, limit_depth, false);
+  check_depth(text);
+  Json head = Json::parse(text, nullptr, false);
   if (!head.is_object()) throw Error("a message is not a JSON object; is the peer a gpudiff?");
   return head;
 }

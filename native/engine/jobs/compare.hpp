@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/protocol/record.hpp"
 #include "engine/operand/operand.hpp"
 #include "engine/report/report.hpp"
 
@@ -21,10 +22,14 @@ struct CompareOptions {
   bool findings = true;
   std::optional<Operand> truth;
   bool map = false;
-  bool plot = false;
+  std::optional<std::string> plot;  // The file, which the caller writes.
   Terminal terminal;
   // Takes every mismatch in batches, ascending within each field.
   std::function<void(const std::vector<Mismatch>&)> save;
+
+  GPUDIFF_RECORD(Options, tolerances.rtol, tolerances.atol, tolerances.ulp, tolerances.exact,
+                 tolerances.nan_differs, shape, slice, show, findings, map, plot, terminal.width,
+                 terminal.in_colour);
 };
 
 // Every mapping and staging buffer is released by the time this returns.

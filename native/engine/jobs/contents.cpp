@@ -27,15 +27,14 @@ DenseReader Contents::reader(size_t column) const {
 
 DenseReader Contents::storage_reader() const { return DenseReader({open(), side_.storage(part_)}); }
 
-Json Contents::describe_copy() const {
+protocol::Description Contents::describe_copy() const {
   Layout layout = side_.storage(part_);
-  if (side_.fields.empty()) return {{"dtype", name_of(layout.dtype)}, {"shape", layout.shape}};
+  if (side_.fields.empty()) return {.dtype = name_of(layout.dtype), .shape = layout.shape};
   layout.shape.pop_back();
-  Json json = {{"shape", layout.shape}, {"struct_size", side_.operand.struct_size}};
-  for (const Field& field : side_.fields) {
-    json["fields"].push_back({field.name, name_of(field.dtype), field.offset});
-  }
-  return json;
+  protocol::Description copy{.shape = layout.shape, .struct_size = side_.operand.struct_size};
+  for (const Field& field : side_.fields)
+    copy.fields.push_back({field.name, name_of(field.dtype), field.offset});
+  return copy;
 }
 
 }  // namespace gpudiff

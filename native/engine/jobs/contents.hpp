@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/base/json.hpp"
 #include "core/memory/dense_reader.hpp"
+#include "core/protocol/arrays.hpp"
 #include "engine/operand/side.hpp"
 
 namespace gpudiff {
@@ -31,8 +31,8 @@ class Contents {
   DenseReader reader(size_t column) const;
   // Gives the bytes of whole elements, structs included.
   DenseReader storage_reader() const;
-  // Of those bytes, as read_operand() takes it.
-  Json describe_copy() const;
+  // Of those bytes.
+  protocol::Description describe_copy() const;
 
  private:
   std::vector<std::string> warnings_;

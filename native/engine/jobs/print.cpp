@@ -27,7 +27,7 @@ class ColumnPrinter {
         terminal_(terminal),
         pair_(Array{memory, column.layout}) {}
 
-  void print(std::vector<std::string>& lines, Json& json) {
+  void print(std::vector<std::string>& lines, Json& json, NonFinite& nonfinite) {
     json["dtype"] = name_of(column_.layout.dtype);
     json["count"] = column_.layout.count();
     if (column_.layout.count() == 0) return;
@@ -44,9 +44,18 @@ class ColumnPrinter {
     count("nan", "NaN", statistics.nans);
     count("inf", "Inf", statistics.infinities);
     lines.push_back("  " + join(counts, ", "));
+    for (const Occurrences& seen : {statistics.nans, statistics.infinities}) add(seen, nonfinite);
   }
 
  private:
+  void add(const Occurrences& seen, NonFinite& total) const {
+    if (seen.count == 0) return;
+    const Index first = index_of(seen.first);
+    if (total.count == 0 || first < total.first) total.first = first;
+    total.first_flat = flatten(total.first, column_.part.whole);
+    total.count += seen.count;
+  }
+
   Index index_of(uint64_t flat) const { return column_.part.index_in_whole(flat); }
 
   // The last axis goes across, and all the others down.
@@ -120,19 +129,20 @@ class ColumnPrinter {
 Printout print(const Contents& contents, const Terminal& terminal) {
   const std::shared_ptr<Memory> memory = contents.open();
   std::vector<std::string> lines;
+  NonFinite nonfinite;
   Json json = {{"shape", contents.part().whole}};
   for (const Contents::Column& column : contents.columns()) {
     const bool is_field = !column.field.empty();
     std::vector<std::string> body;
     ColumnPrinter(contents, column, memory, terminal)
-        .print(body, is_field ? json["fields"][column.field] : json);
+        .print(body, is_field ? json["fields"][column.field] : json, nonfinite);
     lines.push_back(contents.side().operand.label + (is_field ? " ." + printable(column.field) : "") +
                     "    " + name_of(column.layout.dtype) + " " + shape_text(column.layout.shape) + "; " +
                     route_text(memory->route()));
     lines.insert(lines.end(), body.begin(), body.end());
   }
   json["route"] = memory->route();
-  return {join(lines, "\n"), to_text(json)};
+  return {join(lines, "\n"), to_text(json), nonfinite};
 }
 
 }  // namespace gpudiff

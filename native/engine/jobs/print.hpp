@@ -8,9 +8,17 @@
 
 namespace gpudiff {
 
+// The NaNs and infinities of an array.
+struct NonFinite {
+  uint64_t count = 0;
+  Index first;
+  uint64_t first_flat = 0;
+};
+
 struct Printout {
   std::string text;
   std::string json;
+  NonFinite nonfinite;
 };
 
 Printout print(const Contents& contents, const Terminal& terminal = {});

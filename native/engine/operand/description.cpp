@@ -2,11 +2,11 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/wire/codec.hpp"
 
 namespace gpudiff {
 namespace {
 
-// As text, since JSON has no NaN or infinity.
 Number read_number(const std::string& text) {
   if (const auto value = parse_number<int64_t>(text)) return whole_number(*value);
   if (const auto value = parse_number<uint64_t>(text)) return whole_number(*value);
@@ -14,48 +14,36 @@ Number read_number(const std::string& text) {
   throw Error("'" + printable(text) + "' is not a number that float64 can hold.");
 }
 
-std::optional<DType> dtype_at(const Json& description, const std::string& key) {
-  const auto name = optional_at<std::string>(description, key);
+std::optional<DType> read_dtype(const std::optional<std::string>& name) {
   return name ? std::optional(parse_dtype(*name)) : std::nullopt;
 }
 
-Field read_field(const Json& row, const Operand& owner) {
-  Field field{row.at(0), parse_dtype(row.at(1)), row.at(2)};
+Field read_field(const protocol::Field& row, const Operand& owner) {
+  Field field{row.name, parse_dtype(row.dtype), row.offset};
   if (field.offset < 0 || owner.struct_size < 0 || field.offset > owner.struct_size - size_of(field.dtype)) {
     throw Error("the field " + printable(field.name) + " of " + owner.label + " lies outside its struct.");
   }
   return field;
 }
 
-}  // namespace
-
-std::optional<std::vector<int64_t>> integers_at(const Json& description, const std::string& key) {
-  const auto items = optional_at<std::vector<Json>>(description, key);
-  if (!items) return std::nullopt;
-  std::vector<int64_t> numbers;
-  for (const Json& item : *items) {
-    if (!item.is_number_integer() || std::fabs(item.get<double>()) > static_cast<double>(kMaxBytes)) {
-      throw Error("the " + key + " " + to_text(*items) +
-                  " is larger than any memory. Is it initialised yet?");
-    }
-    numbers.push_back(item.get<int64_t>());
-  }
-  return numbers;
+// Not every description has come through the decoder.
+std::optional<Shape> checked(const std::optional<Shape>& numbers, const std::string& what) {
+  return numbers ? std::optional(wire::read_extents(*numbers, what)) : std::nullopt;
 }
 
-Operand read_operand(const Json& description) {
+}  // namespace
+
+Operand read_operand(const protocol::Description& description, const protocol::View& view) {
   Operand operand;
-  operand.label = printable(description.value("label", "the array"));
-  operand.address = description.value("address", uint64_t{0});
-  operand.dtype = dtype_at(description, "dtype");
-  operand.shape = integers_at(description, "shape");
-  operand.strides = integers_at(description, "strides");
-  operand.lanes = integers_at(description, "lanes").value_or(Shape());
-  operand.struct_size = description.value("struct_size", int64_t{0});
-  for (const Json& row : description.value("fields", Json::array())) {
-    operand.fields.push_back(read_field(row, operand));
-  }
-  operand.pitch = optional_at<int64_t>(description, "pitch");
+  operand.label = printable(view.label);
+  operand.address = description.address;
+  operand.dtype = read_dtype(description.dtype);
+  operand.shape = checked(description.shape, "shape");
+  operand.strides = checked(description.strides, "strides");
+  operand.lanes = description.lanes;
+  operand.struct_size = description.struct_size;
+  for (const protocol::Field& row : description.fields) operand.fields.push_back(read_field(row, operand));
+  operand.pitch = description.pitch;
   if (operand.strides && (!operand.shape || operand.shape->size() != operand.strides->size())) {
     throw Error(operand.label + " needs one stride for each axis of its shape.");
   }
@@ -63,22 +51,25 @@ Operand read_operand(const Json& description) {
     throw Error("an element of " + operand.label + " has no size. Cast it to a pointer to numbers.");
   }
 
-  if (const auto memory = optional_at<Json>(description, "memory"); memory && memory->contains("size")) {
-    const uint64_t base = memory->at("base");
-    operand.bounds = Span{base, base + memory->at("size").get<uint64_t>()};
-    operand.bounds_are_an_allocation = memory->value("is_allocation", false);
-    operand.bounds_name =
-        operand.bounds_are_an_allocation ? "its allocation" : memory->value("name", "its memory");
+  if (const auto& memory = description.memory; memory && memory->size) {
+    operand.bounds = Span{memory->base, memory->base + *memory->size};
+    operand.bounds_are_an_allocation = memory->is_allocation;
+    operand.bounds_name = memory->is_allocation ? "its allocation" : memory->name;
   }
 
-  operand.extent = integers_at(description, "extent");
-  operand.as_dtype = dtype_at(description, "as_dtype");
-  operand.as_strides = integers_at(description, "as_strides");
-  if (const auto order = optional_at<std::string>(description, "as_order")) {
+  operand.extent = view.extent;
+  operand.as_dtype = read_dtype(view.as_dtype);
+  operand.as_strides = view.as_strides;
+  if (const auto& order = view.as_order) {
     if (*order != "C" && *order != "F") throw Error("the order is C or F, not '" + printable(*order) + "'.");
     operand.as_order = *order == "C" ? Order::row_major : Order::column_major;
   }
-  if (const auto text = optional_at<std::string>(description, "number")) operand.number = read_number(*text);
+  return operand;
+}
+
+Operand number_operand(const std::string& number, const protocol::View& view) {
+  Operand operand = read_operand({}, view);
+  operand.number = read_number(number);
   return operand;
 }
 

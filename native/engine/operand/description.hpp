@@ -1,15 +1,15 @@
-// Reads the JSON form of an operand, which the plugin, references and the Python layer all write.
+// Makes operands of what the plugin, references and the Python layer say of them.
 #pragma once
 
-#include "core/base/json.hpp"
+#include "core/protocol/arrays.hpp"
 #include "engine/operand/operand.hpp"
 
 namespace gpudiff {
 
-// Refuses numbers too large to be an extent or a stride.
-std::optional<std::vector<int64_t>> integers_at(const Json& description, const std::string& key);
-
 // Everything but Operand::open.
-Operand read_operand(const Json& description);
+Operand read_operand(const protocol::Description& description, const protocol::View& view = {});
+
+// The number is text, since JSON has no NaN or infinity.
+Operand number_operand(const std::string& number, const protocol::View& view);
 
 }  // namespace gpudiff

@@ -22,9 +22,10 @@ class ForeignContextMemory : public Memory {
   cuda::ContextPtr owner_;
 };
 
-Operand remote_operand(const Json& description, const std::shared_ptr<const Lease>& lease) {
-  Operand operand = read_operand(description);
-  operand.open = [memory = description.at("memory"), lease](const Layout& used) {
+Operand remote_operand(const protocol::Description& description, const protocol::View& view,
+                       const std::shared_ptr<const Lease>& lease) {
+  Operand operand = read_operand(description, view);
+  operand.open = [memory = description.memory.value_or(protocol::MemoryInfo{}), lease](const Layout& used) {
     return std::make_shared<RemoteMemory>(used, memory, lease);
   };
   return operand;
@@ -32,8 +33,9 @@ Operand remote_operand(const Json& description, const std::shared_ptr<const Leas
 
 }  // namespace
 
-Operand local_operand(const Json& description, bool on_device, bool wait) {
-  Operand operand = read_operand(description);
+Operand local_operand(const protocol::Description& description, const protocol::View& view, bool on_device,
+                      bool wait) {
+  Operand operand = read_operand(description, view);
   operand.open = [](const Layout& used) { return std::make_shared<LocalMemory>(used, nullptr); };
   if (!on_device || count_of(operand.shape.value_or(Shape())) == 0) return operand;
 
@@ -54,30 +56,30 @@ Operand local_operand(const Json& description, bool on_device, bool wait) {
   return operand;
 }
 
-Operand file_operand(const Json& description, int fd, const std::string& route) {
+Operand file_operand(const protocol::Description& description, const protocol::View& view, int fd,
+                     const std::string& route) {
   const auto file = std::make_shared<const Descriptor>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   if (!*file) throw_errno("cannot keep the file open");
-  Operand operand = read_operand(description);
+  Operand operand = read_operand(description, view);
   operand.open = [file, route](const Layout& used) {
     return std::make_shared<FileMemory>(used, file, route);
   };
   return operand;
 }
 
-Operand offered_operand(const Json& description, std::shared_ptr<Peer> owner) {
-  return remote_operand(description,
-                        std::make_shared<const Lease>(std::move(owner), description.at("lease"), false));
+Operand offered_operand(const protocol::Description& description, const protocol::View& view,
+                        std::shared_ptr<Peer> owner) {
+  return remote_operand(description, view,
+                        std::make_shared<const Lease>(std::move(owner), description.lease, false));
 }
 
-Operand reference_operand(const std::string& name, const Json& overrides,
+Operand reference_operand(const std::string& name, const protocol::View& view,
                           const std::shared_ptr<Peer>& reference, bool wait) {
-  Json request = {{"op", "lookup"}, {"name", name}};
+  protocol::LookUp request{name};
   // It should give up, and say why, before we give up on it.
-  if (wait) request["wait_ms"] = reference->limit.count() * 9 / 10;
-  Json description = reference->ask(request).head;
-  const auto lease = std::make_shared<const Lease>(reference, description.at("lease"), true);
-  description.update(overrides);
-  return remote_operand(description, lease);
+  if (wait) request.wait_ms = reference->limit.count() * 9 / 10;
+  const protocol::Description description = reference->ask(request);
+  return remote_operand(description, view, std::make_shared<const Lease>(reference, description.lease, true));
 }
 
 }  // namespace gpudiff

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "core/cuda/pointer.hpp"
+#include "core/wire/handlers.hpp"
 #include "core/wire/rendezvous.hpp"
 #include "core/wire/service.hpp"
 #include "inferior/preload/table.h"
@@ -80,16 +81,29 @@ class Helper {
             }) {}
 
  private:
-  wire::Message handle(const wire::Message& request) {
+  wire::Handlers make_handlers() {
+    using namespace protocol;
+    wire::Handlers handlers;
+    handlers.on<Describe>(
+        [this](const Describe& it) { return exporter_.describe(it, [this] { return contexts(); }); });
+    handlers.on<FindSymbol>(
+        [this](const FindSymbol& it) { return SymbolAddress{resolve_symbol(it.shadow)}; });
+    handlers.on<Read>(&Exporter::read);
+    handlers.on<Stage>([this](const Stage& it) { return exporter_.stage(it); });
+    handlers.on<Status>([](const Status&) { return Resources{cuda::live_counts()}; });
+    handlers.on<Unstage>([this](const Unstage& it) {
+      exporter_.unstage(it.slot);
+      return Done{};
+    });
+    return handlers;
+  }
+
+  std::optional<wire::Message> handle(const wire::Message& request) {
     table_.service_thread = pthread_self();
     // A request that the debugger has given up on may arrive when the program is running again.
     const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
     if (request.head.value("expires", HUGE_VAL) < now.count()) throw Error("the request has expired");
-    const std::string op = request.head.at("op");
-    if (op == "symbol") return reply_to(request, {{"address", resolve_symbol(request.head.at("shadow"))}});
-    if (op != "describe") return exporter_.serve(request);
-    return reply_to(request, exporter_.describe(request.head.at("addresses"), request.head,
-                                                [this] { return contexts(); }));
+    return handlers_.answer(request);
   }
 
   // Work in any of them may be writing the buffer.
@@ -119,6 +133,7 @@ class Helper {
 
   gpudiff_table& table_;
   Exporter exporter_;
+  const wire::Handlers handlers_ = make_handlers();
   wire::Service service_;
 };
 

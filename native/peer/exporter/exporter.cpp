@@ -12,29 +12,28 @@ namespace {
 
 constexpr uint64_t kMostStagedBytes = 2 * kPieceBytes;
 
-// Null if the address is not CUDA's.
-Json memory_at(uint64_t address, bool gpu_is_idle) {
+// Empty if the address is not CUDA's.
+std::optional<protocol::MemoryInfo> memory_at(uint64_t address, bool gpu_is_idle) {
   const std::optional<cuda::Pointer> pointer = cuda::inspect(address);
-  if (!pointer) return nullptr;
-  Json json = {{"kind", pointer->kind},
-               {"base", pointer->allocation.begin},
-               {"size", pointer->allocation.size()},
-               {"is_allocation", true},
-               {"gpu", cuda::uuid_of(pointer->context->device())},
-               {"routes", Json::array()}};
+  if (!pointer) return std::nullopt;
+  protocol::MemoryInfo memory{.kind = pointer->kind,
+                              .base = pointer->allocation.begin,
+                              .size = pointer->allocation.size(),
+                              .is_allocation = true,
+                              .gpu = cuda::uuid_of(pointer->context->device())};
   try {
     if (pointer->exportable) {
-      json["handle"] = cuda::export_handle(pointer->context, pointer->allocation.begin);
-      json["routes"].push_back("ipc");
+      memory.handle = cuda::export_handle(pointer->context, pointer->allocation.begin);
+      memory.routes.emplace_back("ipc");
     } else if (gpu_is_idle && pointer->kind != "pinned") {
       // Freeing a staging buffer waits for the whole GPU, so only an idle one can have one.
-      json["routes"].push_back("staged");
+      memory.routes.emplace_back("staged");
     }
   } catch (const cuda::Failure& failure) {
-    json["detour"] = std::string("no IPC: ") + failure.what();
+    memory.detour = std::string("no IPC: ") + failure.what();
   }
-  json["routes"].push_back("streamed");
-  return json;
+  memory.routes.emplace_back("streamed");
+  return memory;
 }
 
 constexpr const char* kTimedOut = "timed out";
@@ -75,47 +74,51 @@ cuda::ContextPtr context_for(const Gather& source) {
 }
 
 // Into the asker's shared window where that can be reached; from another machine, into the reply.
-wire::Message deliver(const wire::Message& request, uint64_t size,
+wire::Message deliver(const protocol::Read& request, const wire::Message& message,
                       const std::function<void(std::byte*)>& fill) {
-  if (const auto name = optional_at<Json>(request.head, "window")) {
-    if (const std::shared_ptr<Window> window = reach_window({name->at("path"), name->at("token")}, size)) {
+  const uint64_t size = request.gather.bytes();
+  if (request.window) {
+    if (const std::shared_ptr<Window> window = reach_window(*request.window, size)) {
       fill(window->data());
-      return reply_to(request, Json::object());
+      return reply_to(message, Json::object());
     }
   }
   std::string payload(size, '\0');
   fill(reinterpret_cast<std::byte*>(payload.data()));
-  return reply_to(request, Json::object(), std::move(payload));
+  return reply_to(message, Json::object(), std::move(payload));
 }
 
 }  // namespace
 
-Json Exporter::describe(const std::vector<uint64_t>& addresses, const Json& request,
-                        const std::function<std::vector<cuda::ContextPtr>()>& others) {
+protocol::Memories Exporter::describe(const protocol::Describe& request,
+                                      const std::function<std::vector<cuda::ContextPtr>()>& others) {
   std::string gpu = "unknown";
-  if (const auto limit = optional_at<int64_t>(request, "wait_ms")) {
-    const auto job = [addresses, others, capturing = capturing_](Waiter::Deadline deadline) {
+  if (const auto limit = request.wait_ms) {
+    const auto job = [addresses = request.addresses, others,
+                      capturing = capturing_](Waiter::Deadline deadline) {
       return finish_queued_work(addresses, others, capturing, deadline);
     };
     gpu = waiter_.run(job, std::chrono::milliseconds(std::clamp<int64_t>(*limit, 0, INT32_MAX)))
               .value_or(kTimedOut);
   }
-  Json reply = {{"gpu", gpu}, {"memories", Json::array()}};
+  protocol::Memories reply{gpu};
   if (gpu == kTimedOut) return reply;
   cuda::relax_capture_mode();
-  for (uint64_t address : addresses)
-    reply["memories"].push_back(memory_at(address, gpu == "idle" || gpu == "waited"));
+  for (uint64_t address : request.addresses)
+    reply.memories.push_back(memory_at(address, gpu == "idle" || gpu == "waited"));
   return reply;
 }
 
-Json Exporter::describe_idle(uint64_t address) { return memory_at(address, true); }
+std::optional<protocol::MemoryInfo> Exporter::describe_idle(uint64_t address) {
+  return memory_at(address, true);
+}
 
-Json Exporter::stage(const Json& request) {
-  const Gather source = wire::read_gather(request.at("gather"));
+protocol::Staged Exporter::stage(const protocol::Stage& request) {
+  const Gather& source = request.gather;
   const cuda::ContextPtr context = context_for(source);
-  const std::string slot = request.at("slot");
+  const std::string& slot = request.slot;
   if (!staging_.contains(slot)) {
-    const uint64_t capacity = std::min(request.at("capacity").get<uint64_t>(), kPieceBytes);
+    const uint64_t capacity = std::min(request.capacity, kPieceBytes);
     uint64_t total = capacity;
     for (const auto& [name, buffer] : staging_) total += buffer.size();
     if (total > kMostStagedBytes) throw Error("the staging buffers are all in use");
@@ -124,31 +127,22 @@ Json Exporter::stage(const Json& request) {
   const cuda::DeviceBuffer& buffer = staging_.at(slot);
   if (source.bytes() > buffer.size()) throw Error("a piece is larger than its staging buffer");
   cuda::Stream(context).gather(source, buffer.address());
-  return {{"handle", cuda::export_handle(buffer.context(), buffer.address())}};
+  return {cuda::export_handle(buffer.context(), buffer.address())};
 }
 
 void Exporter::unstage(const std::string& prefix) {
   std::erase_if(staging_, [&](const auto& entry) { return entry.first.starts_with(prefix); });
 }
 
-wire::Message Exporter::serve(const wire::Message& request) {
-  const std::string op = request.head.at("op");
-  if (op == "stage") return reply_to(request, stage(request.head));
-  if (op == "status") return reply_to(request, {{"resources", cuda::live_counts()}});
-  if (op == "unstage") {
-    unstage(request.head.at("slot"));
-    return reply_to(request, Json::object());
-  }
-  if (op != "read") throw Error("unknown request '" + printable(op) + "'");
-  const Gather source = wire::read_gather(request.head.at("gather"));
-  return deliver(request, source.bytes(), [&](std::byte* output) {
-    cuda::Stream(context_for(source)).gather(source, reinterpret_cast<uint64_t>(output));
+wire::Message Exporter::read(const protocol::Read& request, const wire::Message& message) {
+  return deliver(request, message, [&](std::byte* output) {
+    cuda::Stream(context_for(request.gather)).gather(request.gather, reinterpret_cast<uint64_t>(output));
   });
 }
 
-wire::Message Exporter::read_host(const wire::Message& request) {
-  const Gather source = wire::read_gather(request.head.at("gather"));
-  return deliver(request, source.bytes(),
+wire::Message Exporter::read_host(const protocol::Read& request, const wire::Message& message) {
+  const Gather& source = request.gather;
+  return deliver(request, message,
                  [&](std::byte* output) { gather_here(source, output, workers_for(source.bytes())); });
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/cuda/owners.hpp"
+#include "core/protocol/peers.hpp"
 #include "core/wire/message.hpp"
 #include "peer/exporter/waiter.hpp"
 
@@ -18,26 +19,25 @@ class Exporter {
   explicit Exporter(std::function<bool()> capturing = [] { return false; })
       : capturing_(std::move(capturing)) {}
 
-  // What each address is and how to reach it. If the request has "wait_ms", first waits that long for the
+  // What each address is and how to reach it. With `wait_ms`, first waits that long for the
   // work queued in the addresses' own contexts and in `others`.
-  Json describe(const std::vector<uint64_t>& addresses, const Json& request,
-                const std::function<std::vector<cuda::ContextPtr>()>& others = nullptr);
+  protocol::Memories describe(const protocol::Describe& request,
+                              const std::function<std::vector<cuda::ContextPtr>()>& others = nullptr);
 
   // The same of one address, for a caller that has waited itself. From any thread.
-  static Json describe_idle(uint64_t address);
+  static std::optional<protocol::MemoryInfo> describe_idle(uint64_t address);
 
-  // Serves "stage", "unstage", "read" and "status".
-  wire::Message serve(const wire::Message& request);
+  protocol::Staged stage(const protocol::Stage& request);
 
-  // Serves "read" for ordinary memory, which the caller vouches for.
-  static wire::Message read_host(const wire::Message& request);
+  // Each gives the reply to `message`, which carries the bytes if the window cannot be reached.
+  static wire::Message read(const protocol::Read& request, const wire::Message& message);
+  // For ordinary memory, which the caller vouches for.
+  static wire::Message read_host(const protocol::Read& request, const wire::Message& message);
 
   // Frees the staging buffers whose slot starts with `prefix`.
   void unstage(const std::string& prefix);
 
  private:
-  Json stage(const Json& request);
-
   std::function<bool()> capturing_;
   Waiter waiter_;
   std::map<std::string, cuda::DeviceBuffer> staging_;

@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "core/base/json.hpp"
+#include "core/protocol/arrays.hpp"
 
 namespace gpudiff::lockstep {
 
 struct Checked {
   std::string name;
-  Json description;  // As read_operand() takes it.
+  protocol::Description description;
   bool on_device = false;
   // Why it cannot be read, if so. The check is made all the same, which keeps the two sides in step.
   std::string fault = {};

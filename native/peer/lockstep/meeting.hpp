@@ -13,12 +13,26 @@
 #include <set>
 #include <string>
 
+#include "core/protocol/record.hpp"
 #include "core/wire/message.hpp"
 #include "peer/lockstep/parting.hpp"
 #include "peer/lockstep/patience.hpp"
 #include "peer/lockstep/verdict.hpp"
 
 namespace gpudiff::lockstep {
+
+struct Meet {
+  GPUDIFF_RECORD(Meet);
+  GPUDIFF_REQUEST("meet", void);
+};
+struct Judge {
+  GPUDIFF_RECORD(Judge);
+  GPUDIFF_REQUEST("verdict", void);
+};
+struct AskSequel {
+  GPUDIFF_RECORD(AskSequel);
+  GPUDIFF_REQUEST("sequel", void);
+};
 
 class Meeting {
  public:

@@ -19,11 +19,11 @@ constexpr std::chrono::hours kNoLimit(24 * 365);
 void hand_over(Peer& reference, uint64_t ticket, const std::vector<Outcome>& outcomes,
                const std::string& place, bool watch) {
   try {
-    reference.ask({{"op", "verdict"},
-                   {"ticket", ticket},
-                   {"place", place},
-                   {"watch", watch},
-                   {"outcomes", outcomes_json(outcomes)}});
+    reference.exchange({{"op", "verdict"},
+                        {"ticket", ticket},
+                        {"place", place},
+                        {"watch", watch},
+                        {"outcomes", outcomes_json(outcomes)}});
   } catch (const PeerLost&) {
     // After its last check a reference may end before its receipt is out. The next check would tell.
     return;
@@ -44,7 +44,7 @@ Json Partner::meet(Patience& patience) {
     peer_ = std::make_shared<Peer>(Peer{std::move(socket), "", kNoLimit});
   }
   try {
-    return peer_->ask({{"op", "meet"}, {"process", self_.json()}}).head;
+    return peer_->exchange({{"op", "meet"}, {"process", self_.json()}}).head;
   } catch (const PeerLost&) {
     // The wait may have ended because patience did, which then says so again.
     patience.endure(reference_);
@@ -55,16 +55,15 @@ Json Partner::meet(Patience& patience) {
 Outcome Partner::judge(const Checked& ours, const Json& theirs, const CheckOptions& options) {
   if (!ours.fault.empty()) throw Error(ours.fault);
   if (theirs.contains("fault")) throw Error("in the reference, " + theirs["fault"].get<std::string>());
-  Json description = ours.description;
-  description["label"] = ours.name;
-  const DType dtype = parse_dtype(description.at("dtype"));
-  Operand expected = offered_operand(theirs, peer_);
-  expected.label = "ref:" + printable(ours.name);
+  const DType dtype = parse_dtype(ours.description.dtype.value_or(""));
+  Operand expected =
+      offered_operand(wire::decode<protocol::Description>(theirs), {"ref:" + ours.name}, peer_);
   if (!options.mixed_dtypes && expected.dtype && expected.dtype != dtype) {
     throw Error("the dtypes differ: the program has " + std::string(name_of(dtype)) + ", the reference " +
                 name_of(*expected.dtype) + ". Convert one side, or set Options::mixed_dtypes.");
   }
-  const Report report = compare(local_operand(description, ours.on_device, true), expected, options.compare);
+  const Report report =
+      compare(local_operand(ours.description, {ours.name}, ours.on_device, true), expected, options.compare);
   return {ours.name, report_text(report, std::nullopt), report_json(report), report.mismatches};
 }
 
@@ -111,8 +110,9 @@ Json meet_for_watch(const Peer& reference, const std::string& name, pid_t watche
                     std::optional<uint64_t> held) {
   Json request = {{"op", "meet"}, {"process", Process(watched).json()}, {"name", name}};
   if (held) request["held"] = *held;
-  Json reply = Peer{reference.socket, reference.sender, kNoLimit}.ask(request).head;
-  if (reply.contains("ticket")) reply["watched"] = request["process"];
+  Json reply = Peer{reference.socket, reference.sender, kNoLimit}.exchange(request).head;
+  if (reply.contains("ticket")) reply["program"] = request["process"];
+  reply["is_in_later_check"] = reply.contains("later");
   return reply;
 }
 
@@ -124,7 +124,7 @@ std::optional<std::string> sequel_of(const Peer& reference, const Json& program,
   Peer briefly{reference.socket, reference.sender, kSilence};
   return await_sequel("the reference", say, [&]() -> Sequel {
     try {
-      const Json reply = briefly.ask({{"op", "sequel"}, {"process", program}}).head;
+      const Json reply = briefly.exchange({{"op", "sequel"}, {"process", program}}).head;
       return {optional_at<std::string>(reply, "check"), reply.value("possible", false)};
     } catch (const Error&) {
       return {};  // It has ended, sits in a debugger, or is too old to know the request.

@@ -42,7 +42,7 @@ class Partner {
 
 // For a watch on the process `watched`: waits for the check that has the array `name`, and gives its
 // "ticket", "number" and "place". There are none if the reference only publishes that array. It gives "later"
-// if the watch must first conclude the check that it has `held` since an earlier call. "watched" is for
+// if the watch must first conclude the check that it has `held` since an earlier call. "program" is for
 // sequel_of().
 Json meet_for_watch(const Peer& reference, const std::string& name, pid_t watched,
                     std::optional<uint64_t> held);

@@ -18,17 +18,18 @@ Publisher::Publisher(const std::string& path)
 void Publisher::start(Delegate delegate) {
   delegate_ = std::move(delegate);
   service_ = std::make_unique<wire::Service>(
-      path_, [this](const wire::Message& request) { return handle(request); });
+      path_, [handlers = make_handlers()](const wire::Message& request) { return handlers.answer(request); });
 }
 
-void Publisher::publish(const std::string& name, const Json& description, bool on_device,
+void Publisher::publish(const std::string& name, const protocol::Description& description, bool on_device,
                         std::shared_ptr<const void> keeper, bool once) {
   const Entry entry{description, own_span(read_operand(description)), on_device, once, std::move(keeper)};
   const std::scoped_lock lock(mutex_);
   entries_[name] = entry;
 }
 
-void Publisher::publish_borrowed(const std::string& name, const Json& description, bool on_device) {
+void Publisher::publish_borrowed(const std::string& name, const protocol::Description& description,
+                                 bool on_device) {
   const std::scoped_lock serving(serving_);
   revoke(name);
   publish(name, description, on_device, nullptr, false);
@@ -59,13 +60,11 @@ void Publisher::withdraw_all() {
 
 // The partner maps the array for this check alone: between checks it may be freed, which is undefined while
 // it is mapped. A copy into a buffer that stays mapped costs more, as the GPU then switches processes twice.
-Json Publisher::offer(const lockstep::Checked& array) {
+protocol::Description Publisher::offer(const lockstep::Checked& array) {
   if (!array.fault.empty()) throw Error(array.fault);
-  Json labelled = array.description;
-  labelled["label"] = array.name;
-  const Span span = own_span(local_operand(labelled, array.on_device, true));
+  const Span span = own_span(local_operand(array.description, {array.name}, array.on_device, true));
   const Entry entry{array.description, span, array.on_device, false, nullptr, true};
-  const Json memory = array.on_device && span.size() > 0 ? Exporter::describe_idle(span.begin) : Json();
+  const auto memory = array.on_device && span.size() > 0 ? Exporter::describe_idle(span.begin) : std::nullopt;
   const std::scoped_lock serving(serving_);
   const std::scoped_lock lock(mutex_);
   checked_[array.name] = entry;
@@ -79,7 +78,7 @@ void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const s
   for (const lockstep::Checked& array : arrays) {
     try {
       if (offers.contains(array.name)) throw Error("it is named twice. Rename one.");
-      offers[array.name] = offer(array);
+      offers[array.name] = wire::encode(offer(array));
     } catch (const Error& error) {
       offers[array.name] = {{"fault", error.what()}};
     }
@@ -100,17 +99,18 @@ bool Publisher::publishes(const std::string& name) {
   return entries_.contains(name);
 }
 
-Json Publisher::list() {
+protocol::Published Publisher::list() {
   const std::scoped_lock lock(mutex_);
-  Json names = Json::object();
+  protocol::Published published{{}, getpid()};
   for (const auto* group : {&entries_, &checked_}) {
     for (const auto& [name, entry] : *group) {
       if (entry.once) continue;
-      names[name] = entry.description;
-      if (!entry.description.is_null()) names[name]["on_device"] = entry.on_device;
+      auto& listed = published.names[name];
+      if (const auto& array = entry.description)
+        listed = {array->dtype, array->shape.value_or(Shape()), entry.on_device};
     }
   }
-  return {{"names", names}, {"pid", getpid()}};
+  return published;
 }
 
 Publisher::Entry Publisher::find(const std::string& name) {
@@ -128,33 +128,32 @@ Publisher::Entry Publisher::find(const std::string& name) {
               " It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
 }
 
-Json Publisher::look_up(const Json& request) {
-  const std::string name = request.at("name");
+protocol::Description Publisher::look_up(const protocol::LookUp& request) {
+  const std::string& name = request.name;
   const Entry entry = find(name);
-  if (entry.description.is_null())
+  if (!entry.description)
     throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
-  if (!entry.on_device || entry.span.size() == 0) return lend(name, entry, nullptr, false);
-  const Json described = exporter_.describe({entry.span.begin}, request);
-  if (described["gpu"] == "timed out") {
+  if (!entry.on_device || entry.span.size() == 0) return lend(name, entry, std::nullopt, false);
+  const protocol::Memories described = exporter_.describe({{entry.span.begin}, request.wait_ms});
+  if (described.gpu == "timed out") {
     throw Error(
         "the reference's GPU work has not finished. Try again, or use --no-sync to look at its memory as it "
         "is.");
   }
-  if (described["memories"][0].is_null())
+  if (!described.memories[0])
     throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
-  return lend(name, entry, described["memories"][0], false);
+  return lend(name, entry, described.memories[0], false);
 }
 
-Json Publisher::lend(const std::string& name, const Entry& entry, const Json& device_memory, bool offered) {
+protocol::Description Publisher::lend(const std::string& name, const Entry& entry,
+                                      const std::optional<protocol::MemoryInfo>& device_memory,
+                                      bool offered) {
   const std::string lease = std::to_string(++leases_made_) + "/";
   leases_[lease] = {name, entry, Clock::now(), offered};
-  Json lent = entry.description;
-  lent["lease"] = lease;
-  lent["memory"] = device_memory;
-  if (device_memory.is_null()) {
-    lent["memory"] = {
-        {"kind", "host"}, {"base", entry.span.begin}, {"size", entry.span.size()}, {"routes", {"streamed"}}};
-  }
+  protocol::Description lent = entry.description.value_or(protocol::Description{});
+  lent.lease = lease;
+  lent.memory = device_memory.value_or(
+      protocol::MemoryInfo{.base = entry.span.begin, .size = entry.span.size(), .routes = {"streamed"}});
   return lent;
 }
 
@@ -170,48 +169,82 @@ void Publisher::end_leases(const std::function<bool(const Lease&)>& is_over) {
   }
 }
 
-std::optional<wire::Message> Publisher::handle(const wire::Message& request) {
-  const std::string op = request.head.at("op");
-  if (op == "meet") {
-    meeting_.meet(request, publishes(request.head.value("name", "")));
-    return std::nullopt;
-  }
-  if (op == "sequel") return reply_to(request, meeting_.tell_sequel(request.head));
-  if (op == "verdict") {
-    meeting_.judge(request.head);
-    return reply_to(request, Json::object());
-  }
+Publisher::Lease& Publisher::renew(const std::string& lease) {
+  const auto found = leases_.find(lease);
+  if (found == leases_.end()) throw Error("the reference no longer holds this array. Compare again.");
+  found->second.used = Clock::now();
+  return found->second;
+}
 
-  const std::scoped_lock serving(serving_);
+const Publisher::Entry& Publisher::entry_to_read(const std::string& lease, const Gather& source) {
+  const Lease& held = renew(lease);
+  if (held.revoked) throw Error("the reference let go of this array while it was being read. Compare again.");
+  if (!held.entry.span.holds(source.span())) throw Error("the request reaches outside the published array");
+  return held.entry;
+}
+
+std::unique_lock<std::mutex> Publisher::start_serving() {
+  std::unique_lock serving(serving_);
   end_leases([](const Lease& it) { return !it.offered && Clock::now() - it.used > kAbandonedAfter; });
+  return serving;
+}
 
-  if (op == "list") return reply_to(request, list());
-  if (op == "lookup") return reply_to(request, look_up(request.head));
-  if (op == "status") return exporter_.serve(request);
-  if (!request.head.contains("lease")) {
-    if (op == "call" && !find(request.head.at("name")).description.is_null()) {
-      throw Error("ref:" + printable(request.head.at("name")) +
+wire::Handlers Publisher::make_handlers() {
+  using namespace protocol;
+  wire::Handlers handlers;
+  handlers.on<ListNames>([this](const ListNames&) {
+    const auto serving = start_serving();
+    return list();
+  });
+  handlers.on<LookUp>([this](const LookUp& request) {
+    const auto serving = start_serving();
+    return look_up(request);
+  });
+  handlers.on<Status>([this](const Status&) {
+    const auto serving = start_serving();
+    return Resources{cuda::live_counts()};
+  });
+  handlers.on<Call>([this](const Call& request, const wire::Message& message) {
+    if (find(request.name).description)
+      throw Error("ref:" + printable(request.name) +
                   " is an array, not a function. Leave out the parentheses.");
-    }
-    delegate_(request);
+    delegate_(message);
     return std::nullopt;
-  }
-
-  const auto lease = leases_.find(request.head.at("lease"));
-  if (lease == leases_.end()) throw Error("the reference no longer holds this array. Compare again.");
-  lease->second.used = Clock::now();
-  if (op == "release") {
-    end_lease(std::string(lease->first));
-    return reply_to(request, Json::object());
-  }
-  if (lease->second.revoked && op != "unstage")
-    throw Error("the reference let go of this array while it was being read. Compare again.");
-  const Entry& entry = lease->second.entry;
-  if (request.head.contains("gather") &&
-      !entry.span.holds(wire::read_gather(request.head["gather"]).span())) {
-    throw Error("the request reaches outside the published array");
-  }
-  return op == "read" && !entry.on_device ? Exporter::read_host(request) : exporter_.serve(request);
+  });
+  handlers.on<Read>([this](const Read& request, const wire::Message& message) {
+    const auto serving = start_serving();
+    const bool on_device = entry_to_read(request.lease, request.gather).on_device;
+    return on_device ? Exporter::read(request, message) : Exporter::read_host(request, message);
+  });
+  handlers.on<Stage>([this](const Stage& request) {
+    const auto serving = start_serving();
+    entry_to_read(request.lease, request.gather);
+    return exporter_.stage(request);
+  });
+  handlers.on<Unstage>([this](const Unstage& request) {
+    const auto serving = start_serving();
+    renew(request.lease);
+    exporter_.unstage(request.slot);
+    return Done{};
+  });
+  handlers.on<Release>([this](const Release& request) {
+    const auto serving = start_serving();
+    renew(request.lease);
+    end_lease(request.lease);
+    return Done{};
+  });
+  handlers.on<lockstep::Meet>([this](const lockstep::Meet&, const wire::Message& message) {
+    meeting_.meet(message, publishes(message.head.value("name", "")));
+    return std::nullopt;
+  });
+  handlers.on<lockstep::AskSequel>([this](const lockstep::AskSequel&, const wire::Message& message) {
+    return reply_to(message, meeting_.tell_sequel(message.head));
+  });
+  handlers.on<lockstep::Judge>([this](const lockstep::Judge&, const wire::Message& message) {
+    meeting_.judge(message.head);
+    return reply_to(message, Json::object());
+  });
+  return handlers;
 }
 
 }  // namespace gpudiff

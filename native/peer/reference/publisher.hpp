@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/wire/handlers.hpp"
 #include "core/wire/service.hpp"
 #include "peer/exporter/exporter.hpp"
 #include "peer/lockstep/checked.hpp"
@@ -19,13 +20,13 @@ class Publisher {
  public:
   explicit Publisher(const std::string& path);
 
-  // `description` is as read_operand() takes it. `keeper` is dropped, on any thread, once the name has been
+  // `keeper` is dropped, on any thread, once the name has been
   // replaced and no comparison uses the array. An array that is `once` goes with its first lookup.
-  void publish(const std::string& name, const Json& description, bool on_device,
+  void publish(const std::string& name, const protocol::Description& description, bool on_device,
                std::shared_ptr<const void> keeper, bool once);
   void publish_function(const std::string& name);
   // For memory that nothing can keep alive. Once it has been replaced or withdrawn, no request reads it.
-  void publish_borrowed(const std::string& name, const Json& description, bool on_device);
+  void publish_borrowed(const std::string& name, const protocol::Description& description, bool on_device);
   void withdraw(const std::string& name);
   void withdraw_all();
 
@@ -38,7 +39,7 @@ class Publisher {
   void withdraw_check();
   std::optional<std::string> part(const lockstep::Say& say) { return meeting_.part(say); }
 
-  // Requests that only the owner of the process can serve, such as "call". Each needs an answer().
+  // Takes the calls of functions, which only the owner of the process can run. Each needs an answer().
   using Delegate = std::function<void(const wire::Message&)>;
   void start(Delegate delegate);
   void answer(wire::Message reply) { service_->post(std::move(reply)); }
@@ -46,7 +47,7 @@ class Publisher {
  private:
   using Clock = std::chrono::steady_clock;
   struct Entry {
-    Json description;  // Null for a function.
+    std::optional<protocol::Description> description;  // Empty for a function.
     Span span;
     bool on_device = false;
     bool once = false;
@@ -62,13 +63,17 @@ class Publisher {
     bool revoked = false;
   };
 
-  std::optional<wire::Message> handle(const wire::Message& request);
-  Json offer(const lockstep::Checked& array);
+  wire::Handlers make_handlers();
+  std::unique_lock<std::mutex> start_serving();
+  protocol::Description offer(const lockstep::Checked& array);
   bool publishes(const std::string& name);
   Entry find(const std::string& name);
-  Json list();
-  Json look_up(const Json& request);
-  Json lend(const std::string& name, const Entry& entry, const Json& device_memory, bool offered);
+  protocol::Published list();
+  protocol::Description look_up(const protocol::LookUp& request);
+  protocol::Description lend(const std::string& name, const Entry& entry,
+                             const std::optional<protocol::MemoryInfo>& device_memory, bool offered);
+  Lease& renew(const std::string& lease);
+  const Entry& entry_to_read(const std::string& lease, const Gather& source);
   void revoke(const std::string& name);
   void end_lease(const std::string& name);
   void end_leases(const std::function<bool(const Lease&)>& is_over);

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/cuda/pointer.hpp"
 #include "engine/operand/description.hpp"
@@ -34,24 +35,25 @@ bool is_readable(uint64_t address) {
   return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1 || errno != EFAULT;
 }
 
-Json describe(const gpudiff_array& array) {
+protocol::Description describe(const gpudiff_array& array) {
   const DType dtype = parse_dtype(array.dtype ? array.dtype : "");
-  Json description = {{"address", reinterpret_cast<uint64_t>(array.data)},
-                      {"dtype", name_of(dtype)},
-                      {"shape", Shape(array.shape, array.shape + array.rank)}};
+  protocol::Description description{.address = reinterpret_cast<uint64_t>(array.data),
+                                    .dtype = name_of(dtype),
+                                    .shape = Shape(array.shape, array.shape + array.rank)};
+  Strides strides;
   for (size_t axis = 0; axis < array.stride_count; ++axis) {
     int64_t bytes = 0;
     if (__builtin_mul_overflow(array.strides[axis], size_of(dtype), &bytes))
       throw Error("a stride is larger than any memory. Is it initialised yet?");
-    description["strides"].push_back(bytes);
+    strides.push_back(bytes);
   }
+  if (!strides.empty()) description.strides = strides;
   return description;
 }
 
 // Gives whether it is CUDA's memory.
 bool locate(const lockstep::Checked& array, int64_t capacity) {
-  Operand operand = read_operand(array.description);
-  operand.label = printable(array.name);
+  Operand operand = read_operand(array.description, {array.name});
   if (capacity >= 0) {
     operand.bounds =
         Span{operand.address, operand.address + capacity * size_of(operand.dtype.value_or(DType::uint8))};

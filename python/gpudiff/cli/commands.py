@@ -24,13 +24,13 @@ def _compare(words: list[str]) -> int:
     if parsed.options.get("help"):
         console.show(usage.help())
         return 0
-    options = parsed.options | {"colour": console.has_colour(), "width": console.width()}
+    options = parsed.options | {"in_colour": console.has_colour(), "width": console.width()}
     if any(map(recording_folder, parsed.words)):
         return _compare_recordings(parsed.words, options)
     request = requests.comparison([shell_operand(word) for word in parsed.words], options, shell_operand)
     result = _core.with_progress(lambda _: None, lambda: jobs.compare(request))
-    console.show(result["json" if options.get("json") else "text"])
-    return 1 if result["mismatches"] else 0
+    console.show(result.json_line() if options.get("json") else result.text)
+    return 1 if result.mismatches else 0
 
 
 def _compare_recordings(words: list[str], options: dict[str, Any]) -> int:

@@ -1,46 +1,49 @@
 """The engine's jobs that pair a watch's hit with a reference's check."""
 
-import json
-from typing import Any
-
 from gpudiff import _core
 from gpudiff.engine import reference_client
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.lockstep import (
+    ArrayOutcome,
+    FindNextCheck,
+    FinishCheck,
+    JoinCheck,
+    JoinedCheck,
+    NextCheck,
+)
+from gpudiff_common.protocol.messages import Done
+from gpudiff_common.protocol.records import decode
 from gpudiff_common.screen import without_colour
 
 
-def meet(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
-    """Waits for the check that has the array "name". Returns at once if the reference only publishes it."""
-    reference_client.await_start(request["reference"], request["timeout"])
-    reference = reference_client.connect(request["reference"], request["timeout"])
-    reply = json.loads(_core.meet_for_watch(reference, request["name"], request["program"], request["held"]))
+def join_check(request: JoinCheck, _plugin: object = None) -> JoinedCheck:
+    reference_client.await_start(request.reference, request.timeout)
+    reference = reference_client.connect(request.reference, request.timeout)
+    reply = _core.meet_for_watch(reference, request.name, request.pid, request.held)
     if "ticket" in reply:
-        reference_client.held[request["reference"]] = reference
-    return {key: reply[key] for key in ("ticket", "number", "place", "later", "watched") if key in reply}
+        reference_client.held[request.reference] = reference
+    return decode(JoinedCheck, reply)
 
 
-def conclude(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
-    """Hands over the "results", by name, which lets the reference go on."""
-    reference = reference_client.connect(request["reference"], request["timeout"])
-    reference_client.held.pop(request["reference"], None)
-    outcomes = [_outcome(name, result) for name, result in request["results"].items()]
-    _core.conclude_for_watch(reference, request["ticket"], outcomes)
-    return {}
+def finish_check(request: FinishCheck, _plugin: object = None) -> Done:
+    reference = reference_client.connect(request.reference, request.timeout)
+    reference_client.held.pop(request.reference, None)
+    _core.conclude_for_watch(reference, request.ticket, [_native(outcome) for outcome in request.outcomes])
+    return Done()
 
 
-def sequel(request: dict[str, Any], _plugin: object = None) -> dict[str, Any]:
-    """Once the "watched" program has ended: the "text" says so if the reference goes on to another check."""
+def find_next_check(request: FindNextCheck, _plugin: object = None) -> NextCheck:
     try:
-        reference = reference_client.connect(request["reference"], request["timeout"])
+        reference = reference_client.connect(request.reference, request.timeout)
     except Error:
-        return {"text": None}  # It has ended too.
-    return {"text": _core.sequel_for_watch(reference, json.dumps(request["watched"]))}
+        return NextCheck()  # It has ended too.
+    return NextCheck(text=_core.sequel_for_watch(reference, request.program))
 
 
-def _outcome(name: str, result: dict[str, Any] | None) -> _core.Outcome:
-    if result is None:
-        return _core.Outcome.skipped(name)
-    if "error" in result:
-        return _core.Outcome.not_compared(name, result["error"])
+def _native(outcome: ArrayOutcome) -> _core.Outcome:
+    if outcome.error:
+        return _core.Outcome.not_compared(outcome.name, outcome.error)
+    if not (result := outcome.result):
+        return _core.Outcome.skipped(outcome.name)
     # The colours were meant for the debugger's terminal.
-    return _core.Outcome(name, without_colour(result["text"]), result["json"], result["mismatches"])
+    return _core.Outcome(outcome.name, without_colour(result.text), result.json_line(), result.mismatches)

@@ -1,14 +1,15 @@
 """Finds a reference, and calls its functions."""
 
-import json
 import os
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from gpudiff import _core
 from gpudiff.engine.reading import pieces
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import WindowName
+from gpudiff_common.protocol.messages import Message, R, Request
+from gpudiff_common.protocol.peers import Argument, Call
 
 _ALIGNMENT = 256
 _seen: set[str] = set()
@@ -37,6 +38,10 @@ def connect(path: str | None, seconds: float) -> _core.Peer:
     return _core.Peer(path, "the reference", seconds)
 
 
+def ask(reference: _core.Peer, request: Request[R], payload: bytes = b"") -> R:
+    return Message(reference.ask(request, payload).head).result_of(request)
+
+
 def call(reference: _core.Peer, name: str, arguments: Sequence[_core.Contents | str]) -> str:
     """Gives the name under which the result can be looked up, once.
 
@@ -45,20 +50,20 @@ def call(reference: _core.Peer, name: str, arguments: Sequence[_core.Contents | 
     """
     token = f"gpudiff-{os.urandom(8).hex()}"
     with open(_core.memory_file(token), "w+b") as file:
-        described: list[dict[str, Any]] = []
+        described: list[Argument] = []
         for argument in arguments:
             if isinstance(argument, str):
-                described.append({"number": argument})
+                described.append(Argument(number=argument))
                 continue
             file.write(bytes(-file.tell() % _ALIGNMENT))
-            described.append(json.loads(argument.describe_copy()) | {"offset": file.tell()})
+            described.append(Argument(**argument.describe_copy().as_json(), offset=file.tell()))
             file.writelines(pieces(argument.storage_reader))
         file.write(b"\0")  # An empty file cannot be mapped.
         file.seek(0)
 
-        request = {"op": "call", "name": name, "arguments": described}
-        window = {"path": f"/proc/{os.getpid()}/fd/{file.fileno()}", "token": token}
-        reply = json.loads(reference.ask(json.dumps(request | {"window": window}), b"").head)
-        if reply.get("unreachable"):
-            reply = json.loads(reference.ask(json.dumps(request), file.read()).head)
-    return str(reply["result"])
+        request = Call(name=name, arguments=tuple(described))
+        window = WindowName(path=f"/proc/{os.getpid()}/fd/{file.fileno()}", token=token)
+        returned = ask(reference, request.replace(window=window))
+        if returned.unreachable:
+            returned = ask(reference, request, file.read())
+    return returned.result

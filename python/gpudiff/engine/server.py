@@ -1,95 +1,99 @@
 """The engine process: runs the debugger's jobs, so that a fault in one never costs the debugging session."""
 
 import gc
-import json
 import os
 import sys
 import time
 import traceback
 from collections.abc import Callable
+from typing import Any
 
 from gpudiff import _core
 from gpudiff.engine import jobs, pairing
-from gpudiff.engine.jobs import Request, Result
-from gpudiff_common.errors import Error, PeerLost
+from gpudiff_common.errors import Error
+from gpudiff_common.protocol import jobs as protocol
+from gpudiff_common.protocol import lockstep
+from gpudiff_common.protocol.messages import Failure, Message
+from gpudiff_common.protocol.records import Record
 
 # The plugin has its own limits, and ends this process when one passes.
-_PLUGIN_PATIENCE = 1e9
+_NO_TIME_LIMIT = 1e9
 
 
-def _status(request: Request, plugin: _core.Peer | None) -> Result:
+def _status(request: protocol.EngineStatus, plugin: _core.Peer) -> protocol.EngineInfo:
     try:
         gpus, fault = _core.gpus(), None
     except Error as error:
         gpus, fault = [], str(error)
-    return {
-        "pid": os.getpid(),
-        "python": sys.executable,
-        "version": _core.VERSION,
-        "kernels": _core.HAS_KERNELS,
-        "gpus": [name for _, name in gpus],
-        "gpu_fault": fault,
-        "resources": _core.live_counts(),
-    }
+    return protocol.EngineInfo(
+        pid=os.getpid(),
+        python=sys.executable,
+        kernels=_core.HAS_KERNELS,
+        gpus=tuple(name for _, name in gpus),
+        gpu_fault=fault,
+        resources=_core.live_counts(),
+    )
 
 
-def _keys(request: Request, plugin: _core.Peer | None) -> Result:
+def _keys(request: protocol.ListKeys, plugin: _core.Peer) -> protocol.Keys:
     from gpudiff import formats
 
-    return {"keys": [key for key in formats.keys(request["path"]) if key.isprintable()]}
+    return protocol.Keys(keys=tuple(key for key in formats.keys(request.path) if key.isprintable()))
 
 
-def _record(request: Request, plugin: _core.Peer | None) -> Result:
+def _record(request: protocol.RecordArray, plugin: _core.Peer) -> protocol.RecordedArray:
     from gpudiff.engine import store
 
     return store.record(request, plugin)
 
 
-_JOBS: dict[str, Callable[[Request, _core.Peer | None], Result]] = {
-    "compare": jobs.compare,
-    "conclude": pairing.conclude,
-    "dump": jobs.dump,
-    "keys": _keys,
-    "meet": pairing.meet,
-    "print": jobs.print_array,
-    "record": _record,
-    "sequel": pairing.sequel,
-    "snapshot": jobs.snapshot,
-    "status": _status,
+HANDLERS: dict[type, Callable[[Any, _core.Peer], Record]] = {
+    protocol.CheckFinite: jobs.check_finite,
+    protocol.Compare: jobs.compare,
+    protocol.Dump: jobs.dump,
+    protocol.EngineStatus: _status,
+    protocol.ListKeys: _keys,
+    protocol.Print: jobs.print_array,
+    protocol.RecordArray: _record,
+    protocol.TakeSnapshot: jobs.snapshot,
+    lockstep.FindNextCheck: pairing.find_next_check,
+    lockstep.FinishCheck: pairing.finish_check,
+    lockstep.JoinCheck: pairing.join_check,
 }
 
 
-def _run(request: Request, plugin: _core.Peer) -> Result:
+def _run(message: Message, plugin: _core.Peer) -> Record:
     last_told = time.monotonic()
 
     def tell_progress(fraction: float | None) -> None:
         nonlocal last_told
         if time.monotonic() - last_told > 0.2:
             last_told = time.monotonic()
-            plugin.notify(json.dumps({"op": "progress", "fraction": fraction}))
+            plugin.notify(protocol.Progress(fraction=fraction))
 
     try:
-        return _core.with_progress(tell_progress, lambda: _JOBS[request["op"]](request, plugin))
+        request = message.request()
+        return _core.with_progress(tell_progress, lambda: HANDLERS[type(request)](request, plugin))
     except Error as error:
-        return {"error": str(error), "lost": isinstance(error, PeerLost)}
+        return Failure.of(error)
     except MemoryError:
-        return {"error": "the engine ran out of memory. Compare a part, with --slice."}
+        return Failure(error="the engine ran out of memory. Compare a part, with --slice.")
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{os.path.basename(where.filename)}:{where.lineno}"
-        return {"error": f"this is a bug in gpudiff: {type(error).__name__} at {place}: {error}"}
+        return Failure(error=f"this is a bug in gpudiff: {type(error).__name__} at {place}: {error}")
 
 
 def main(arguments: list[str], ready: Callable[[], None]) -> None:
     listener = _core.Listener(arguments[0])
     ready()
     while True:
-        if message := listener.receive(-1):
-            request = json.loads(message.head)
-            if "reply_to" in request:
+        if received := listener.receive(-1):
+            message = Message(received.head)
+            if message.reply_to is not None:
                 continue
-            result = _run(request, listener.sender_of(message, _PLUGIN_PATIENCE))
-            if "error" in result:
+            result = _run(message, listener.sender_of(received, _NO_TIME_LIMIT))
+            if isinstance(result, Failure):
                 # A traceback may still hold a mapping, which must close before the program resumes.
                 gc.collect()
-            listener.reply(message, json.dumps(result))
+            listener.reply(received, result)

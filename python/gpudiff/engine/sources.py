@@ -1,28 +1,34 @@
 """Opens operands: in the program, in a reference, in files, or in this process."""
 
-import json
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpudiff import _core, arrays
 from gpudiff.engine import reference_client
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import Description, MemoryInfo, View
+from gpudiff_common.protocol.operands import (
+    CallOperand,
+    CopyOperand,
+    FileOperand,
+    LocalOperand,
+    NumberOperand,
+    Operand,
+    ProgramOperand,
+    ReferenceOperand,
+)
+from gpudiff_common.protocol.options import Options
 
 if TYPE_CHECKING:
     from gpudiff.formats import Stored
-
-# An operand as the syntax gives it: a "kind", a "label", and what that kind needs.
-Spec = dict[str, Any]
-
-_USER_KEYS = ("label", "extent", "as_dtype", "as_strides", "as_order")
 
 
 class Sources(ExitStack):
     """Holds what the operands of one job need, and collects their warnings."""
 
-    def __init__(self, options: dict[str, Any], plugin: _core.Peer | None) -> None:
+    def __init__(self, options: Options, plugin: _core.Peer | None) -> None:
         super().__init__()
         self.warnings: list[str] = []
         self.files: list[Stored] = []
@@ -31,79 +37,76 @@ class Sources(ExitStack):
         self._owners: list[object] = []
         self._reference: _core.Peer | None = None
 
-    def open_together(self, specs: Sequence[Spec]) -> list[_core.Operand]:
+    def open_together(self, operands: Sequence[Operand]) -> list[_core.Operand]:
         """Text and raw files come last, since they are read in another side's dtype."""
         opened: dict[int, _core.Operand] = {}
-        for index in sorted(range(len(specs)), key=lambda index: self._needs_dtype(specs[index])):
+        for index in sorted(range(len(operands)), key=lambda index: self._needs_dtype(operands[index])):
             known = next((operand.dtype for operand in opened.values() if operand.dtype), None)
-            opened[index] = self.open(specs[index], known)
-        return [opened[index] for index in range(len(specs))]
+            opened[index] = self.open(operands[index], known)
+        return [opened[index] for index in range(len(operands))]
 
-    def open(self, spec: Spec, dtype: str | None = None) -> _core.Operand:
-        kind = spec["kind"]
-        said = {key: spec[key] for key in _USER_KEYS if spec.get(key) is not None}
-        sync = not self._options.get("no_sync")
-        if kind == "number":
-            return _core.Operand.number(json.dumps(spec))
-        if kind == "program" and self._plugin:
-            return _core.Operand.program(json.dumps(spec), self._plugin)
-        if kind == "array":
-            array = arrays.describe(spec["value"])
-            self._owners.append(array.owner)
-            return _core.Operand.local(json.dumps(array.description | said), array.on_device, sync)
-        if kind == "file":
-            return self._open_file(spec, said, dtype)
-        if kind == "snapshot":
-            with open(spec["path"], "rb") as file:
-                return _core.Operand.file(json.dumps(spec["description"] | said), file.fileno(), "snapshot")
-        if kind in ("ref", "call"):
-            name = spec["name"]
-            if kind == "call":
-                name = reference_client.call(
-                    self._connect(), name, [self._argument(part) for part in spec["arguments"]]
-                )
-            return _core.Operand.reference(name, json.dumps(said), self._connect(), sync)
-        raise Error(f"{spec['label']} cannot be used here.")
+    def open(self, operand: Operand, dtype: str | None = None) -> _core.Operand:
+        view, sync = operand.convert(View), self._options.sync
+        match operand:
+            case NumberOperand():
+                return _core.Operand.number(operand.number, view)
+            case ProgramOperand() if self._plugin:
+                return _core.Operand.program(operand.description, view, self._plugin)
+            case LocalOperand():
+                array = arrays.describe(operand.value)
+                self._owners.append(array.owner)
+                return _core.Operand.local(array.description, view, array.on_device, sync)
+            case FileOperand():
+                return self._open_file(operand, view, dtype)
+            case CopyOperand():
+                with open(operand.path, "rb") as file:
+                    return _core.Operand.file(operand.description, view, file.fileno(), "snapshot")
+            case ReferenceOperand():
+                return _core.Operand.reference(operand.name, view, self._connect(), sync)
+            case CallOperand():
+                reference = self._connect()
+                arguments = [self._argument(argument) for argument in operand.arguments]
+                result = reference_client.call(reference, operand.name, arguments)
+                return _core.Operand.reference(result, view, reference, sync)
+        raise Error(f"{operand.label} cannot be used here.")
 
-    def contents(self, spec: Spec, options: dict[str, Any]) -> _core.Contents:
-        contents = _core.Contents(self.open(spec), json.dumps(options))
+    def contents(self, operand: Operand, options: Options) -> _core.Contents:
+        contents = _core.Contents(self.open(operand), options)
         self.warnings += contents.warnings
         return contents
 
-    def _argument(self, spec: Spec) -> _core.Contents | str:
-        return str(spec["number"]) if spec["kind"] == "number" else self.contents(spec, {})
+    def _argument(self, operand: Operand) -> _core.Contents | str:
+        return operand.number if isinstance(operand, NumberOperand) else self.contents(operand, Options())
 
     def _connect(self) -> _core.Peer:
         if self._reference is None:
-            self._reference = reference_client.connect(
-                self._options.get("reference"), self._options.get("timeout", 30)
-            )
+            self._reference = reference_client.connect(self._options.reference, self._options.timeout)
         return self._reference
 
     @staticmethod
-    def _needs_dtype(spec: Spec) -> bool:
-        if spec["kind"] != "file" or spec.get("as_dtype"):
+    def _needs_dtype(operand: Operand) -> bool:
+        if not isinstance(operand, FileOperand) or operand.as_dtype:
             return False
         from gpudiff import formats
 
-        return formats.needs_dtype(spec["path"], spec["by_magic"], spec["key"])
+        return formats.needs_dtype(operand.path, operand.by_magic, operand.key)
 
-    def _open_file(self, spec: Spec, said: Spec, dtype: str | None) -> _core.Operand:
+    def _open_file(self, operand: FileOperand, view: View, dtype: str | None) -> _core.Operand:
         from gpudiff import formats
 
-        if spec.get("as_dtype"):
-            dtype = _core.dtype_name(spec["as_dtype"])
+        if operand.as_dtype:
+            dtype = _core.dtype_name(operand.as_dtype)
         stored = self.enter_context(
-            formats.open_array(spec["path"], spec["key"], by_magic=spec["by_magic"], dtype=dtype)
+            formats.open_array(operand.path, operand.key, by_magic=operand.by_magic, dtype=dtype)
         )
         self.files.append(stored)
         self.warnings += stored.warnings
         count = stored.nbytes // _core.dtype_size(stored.dtype)
-        description = {
-            "address": stored.offset,
-            "dtype": stored.dtype,
-            "shape": [count] if stored.shape is None else stored.shape,
-            "strides": stored.strides,
-            "memory": {"base": 0, "size": os.fstat(stored.fd).st_size, "name": "its file"},
-        }
-        return _core.Operand.file(json.dumps(description | said), stored.fd, "file")
+        description = Description(
+            address=stored.offset,
+            dtype=stored.dtype,
+            shape=(count,) if stored.shape is None else stored.shape,
+            strides=stored.strides,
+            memory=MemoryInfo(size=os.fstat(stored.fd).st_size, name="its file"),
+        )
+        return _core.Operand.file(description, view, stored.fd, "file")

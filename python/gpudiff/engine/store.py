@@ -1,34 +1,31 @@
 """The engine's job at a recorded hit: stores the array under the hash of its contents."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from gpudiff import _core, formats
-from gpudiff.engine.jobs import Request, Result
 from gpudiff.engine.reading import pieces
 from gpudiff.engine.sources import Sources
 from gpudiff.formats import npy_header
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.jobs import RecordArray, RecordedArray
 
 
-def record(request: Request, plugin: _core.Peer | None = None) -> Result:
-    with Sources(request["options"], plugin) as sources:
-        contents = sources.contents(request["operands"][0], request["options"])
-        description = json.loads(contents.describe_copy())
-        stored: dict[str, Any] = {"dtype": description.get("dtype", "uint8"), "shape": description["shape"]}
-        if "fields" in description:
-            stored["shape"] = [*description["shape"], description["struct_size"]]
-            header = npy_header.encode("uint8", tuple(stored["shape"]))
-            stored["struct"] = description | {"address": len(header)}
+def record(request: RecordArray, plugin: _core.Peer | None = None) -> RecordedArray:
+    with Sources(request.options, plugin) as sources:
+        contents = sources.contents(request.operands[0], request.options)
+        copy = contents.describe_copy()
+        dtype, shape, struct = copy.dtype or "uint8", copy.shape or (), None
+        if copy.fields:
+            shape += (copy.struct_size,)
+            struct = copy.replace(address=len(npy_header.encode(dtype, shape)))
         chunks = pieces(contents.storage_reader)
         sources.callback(chunks.close)
-        array = _store(request["folder"], stored["dtype"], tuple(stored["shape"]), chunks)
-    warnings = [" ".join(warning.split()) for warning in request.get("warnings", []) + sources.warnings]
-    return {"stored": {"array": array, **stored, **({"warnings": warnings} if warnings else {})}}
+        array = _store(request.folder, dtype, shape, chunks)
+    warnings = tuple(" ".join(warning.split()) for warning in (*request.warnings, *sources.warnings))
+    return RecordedArray(array=array, dtype=dtype, shape=shape, struct=struct, warnings=warnings)
 
 
 def _store(folder: str, dtype: str, shape: tuple[int, ...], chunks: Iterator[memoryview]) -> str:

@@ -4,29 +4,31 @@ import math
 import mmap
 import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpudiff.reference.frameworks import converters
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import WindowName
+from gpudiff_common.protocol.peers import Argument
 
 
-def map_arguments(window: dict[str, str]) -> mmap.mmap | None:
+def map_arguments(window: WindowName) -> mmap.mmap | None:
     """The caller's shared memory. None if that is on another machine."""
     try:
-        if os.readlink(window["path"]) != f"/memfd:{window['token']} (deleted)":
+        if os.readlink(window.path) != f"/memfd:{window.token} (deleted)":
             return None
-        with open(window["path"], "rb") as file:
+        with open(window.path, "rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     except OSError:
         return None
 
 
 def run(
-    name: str, function: Callable[..., object], arguments: list[dict[str, Any]], data: mmap.mmap | bytearray
+    name: str, function: Callable[..., object], arguments: Sequence[Argument], data: mmap.mmap | bytearray
 ) -> object:
     values = [
-        _number(argument["number"]) if "number" in argument else convert(_array(argument, data))
+        _number(argument.number) if argument.number else convert(_array(argument, data))
         for argument, convert in zip(arguments, converters(function, len(arguments)), strict=True)
     ]
     try:
@@ -48,18 +50,18 @@ def _number(text: str) -> int | float:
         return float(text)
 
 
-def _array(argument: dict[str, Any], data: mmap.mmap | bytearray) -> Any:
+def _array(argument: Argument, data: mmap.mmap | bytearray) -> Any:
     import numpy as np
 
     from gpudiff.dtypes import to_numpy
 
-    if "fields" in argument:
-        names, dtypes, offsets = zip(*argument["fields"], strict=True)
+    if argument.dtype is None:
+        names, dtypes, offsets = zip(*argument.fields, strict=True)
         formats = [to_numpy(name) for name in dtypes]
         dtype = np.dtype(
-            {"names": names, "formats": formats, "offsets": offsets, "itemsize": argument["struct_size"]}
+            {"names": names, "formats": formats, "offsets": offsets, "itemsize": argument.struct_size}
         )
     else:
-        dtype = to_numpy(argument["dtype"])
-    shape = argument["shape"]
-    return np.frombuffer(data, dtype, math.prod(shape), argument["offset"]).reshape(shape)
+        dtype = to_numpy(argument.dtype)
+    shape = argument.shape or ()
+    return np.frombuffer(data, dtype, math.prod(shape), argument.offset).reshape(shape)

@@ -23,7 +23,7 @@ class Verdict:
     @property
     def reports(self) -> dict[str, Report]:
         """Of the arrays that were compared."""
-        return {it.name: Report(it.text, it.report) for it in self._native.outcomes if it.report}
+        return {it.name: Report(it.text, json.loads(it.report)) for it in self._native.outcomes if it.report}
 
     def to_json(self) -> str:
         return self._native.json()
@@ -48,7 +48,7 @@ def check(**values: object) -> Verdict:
     described = {name: _describe(name, value) for name, value in values.items()}
     caller = sys._getframe(1)
     place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
-    offered = [(name, json.dumps(array.description), array.on_device) for name, array in described.items()]
+    offered = [(name, array.description, array.on_device) for name, array in described.items()]
     verdict = Verdict(publishing.current(checking=True).check(offered, described, place))
     if not verdict and on_mismatch == "abort":
         raise AssertionError(f"check {verdict.number:,} failed; its report is above.")

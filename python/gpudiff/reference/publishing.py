@@ -3,16 +3,18 @@
 import atexit
 import contextlib
 import itertools
-import json
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 from gpudiff import _core, arrays
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import Description
+from gpudiff_common.protocol.messages import Failure
+from gpudiff_common.protocol.peers import Call, Returned
+from gpudiff_common.protocol.records import decode
 
 
 def _say(text: str) -> None:
@@ -53,7 +55,9 @@ class Reference:
             self._functions.pop(name, None)
         self.names.add(name)
 
-    def check(self, offered: list[tuple[str, str, bool]], owners: object, place: str) -> _core.Verdict:
+    def check(
+        self, offered: list[tuple[str, Description, bool]], owners: object, place: str
+    ) -> _core.Verdict:
         """The arrays of a check that does not pass stay, to be looked at from the debugger."""
         with self._checking:
             self._withdraw_check()
@@ -79,7 +83,7 @@ class Reference:
         array = arrays.describe(value)
         ticket = next(self._tickets)
         self._owners[ticket] = array.owner
-        self._publisher.publish(name, json.dumps(array.description), array.on_device, ticket, once)
+        self._publisher.publish(name, array.description, array.on_device, ticket, once)
 
     def _attend(self) -> None:
         while os.read(self._publisher.bell, 8):
@@ -93,27 +97,25 @@ class Reference:
                 ).start()
 
     def _answer(self, message: _core.Message) -> None:
+        reply: Returned | Failure
         try:
-            reply = self._call(json.loads(message.head), message)
+            reply = self._call(decode(Call, message.head), message)
         except Error as error:
-            reply = {"error": str(error)}
+            reply = Failure(error=str(error))
         except Exception as error:
-            reply = {"error": f"the reference could not make the call: {type(error).__name__}: {error}"}
-        self._publisher.reply(message, json.dumps(reply))
+            reply = Failure(error=f"the reference could not make the call: {type(error).__name__}: {error}")
+        self._publisher.reply(message, reply)
 
-    def _call(self, request: dict[str, Any], message: _core.Message) -> dict[str, Any]:
+    def _call(self, request: Call, message: _core.Message) -> Returned:
         from gpudiff.reference import calls
 
-        if request["op"] != "call":
-            raise Error(f"unknown request {request['op']!r}")
-        data = calls.map_arguments(request["window"]) if "window" in request else bytearray(message.payload)
+        data = calls.map_arguments(request.window) if request.window else bytearray(message.payload)
         if data is None:
-            return {"unreachable": True}
-        name = request["name"]
-        result = calls.run(name, self._functions[name], request["arguments"], data)
-        label = f"{name}() {next(self._tickets)}"
+            return Returned(unreachable=True)
+        result = calls.run(request.name, self._functions[request.name], request.arguments, data)
+        label = f"{request.name}() {next(self._tickets)}"
         self._publish_array(label, result, once=True)
-        return {"result": label}
+        return Returned(result=label)
 
     def part(self) -> None:
         try:

@@ -9,7 +9,10 @@ from typing import Any, Iterator, NamedTuple
 
 from .. import ranks
 from ..errors import Error
-from ..syntax.operands import Operand
+from ..protocol.arrays import Description
+from ..protocol.jobs import RecordedArray
+from ..protocol.operands import CopyOperand, FileOperand, Operand
+from ..protocol.records import decode
 from . import ARRAYS, FORMAT, HITS, MANIFEST, VERSION
 
 _ARRAY = re.compile(r"[0-9a-f]{64}\.npy")
@@ -22,13 +25,14 @@ class Hit(NamedTuple):
     path: str
     shape: tuple[int, ...]
     # Only for structs of mixed dtypes, which are stored as bytes.
-    struct: dict[str, Any] | None
-    warnings: list[str]
+    struct: Description | None
+    warnings: tuple[str, ...]
 
-    def operand(self, label: str) -> Operand:
+    def operand(self, recording: Operand) -> Operand:
+        """This hit's array, in place of the whole recording."""
         if self.struct:
-            return {"kind": "snapshot", "label": label, "path": self.path, "description": self.struct}
-        return {"kind": "file", "label": label, "path": self.path, "key": None, "by_magic": False}
+            return recording.convert(CopyOperand, path=self.path, description=self.struct)
+        return recording.convert(FileOperand, path=self.path)
 
     def doubts(self, label: str) -> list[str]:
         return [f"when {label} was recorded, {warning}" for warning in self.warnings]
@@ -92,20 +96,14 @@ class Recording:
     def _parse(self, line: bytes) -> Hit | None:
         try:
             entry = json.loads(line)
-            watch, number, array = entry["watch"], entry["hit"], entry["array"]
-            shape = tuple(entry["shape"])
-            struct, warnings = entry.get("struct"), list(entry.get("warnings", ()))
-            is_sound = (
-                _ARRAY.fullmatch(array)
-                and all(type(value) is int for value in (number, *shape))
-                and isinstance(struct, (dict, type(None)))
-                and all(map(_is_text, [watch, *warnings]))
-            )
-        except (ValueError, KeyError, TypeError, RecursionError):
+            watch, number, stored = entry["watch"], entry["hit"], decode(RecordedArray, entry)
+        except (Error, ValueError, KeyError, TypeError, RecursionError):
             return None
-        if not is_sound:
+        has_texts = all(map(_is_text, [watch, *stored.warnings]))
+        if not (_ARRAY.fullmatch(stored.array) and type(number) is int and has_texts):
             return None
-        return Hit(watch, number, os.path.join(self.path, ARRAYS, array), shape, struct, warnings)
+        path = os.path.join(self.path, ARRAYS, stored.array)
+        return Hit(watch, number, path, stored.shape, stored.struct, stored.warnings)
 
     def last_hits(self) -> dict[str, int]:
         """By the name of each watch."""

@@ -6,10 +6,11 @@ import contextlib
 import fcntl
 import json
 import os
-from typing import Any
 
 from .. import ranks
 from ..errors import Error
+from ..protocol.jobs import RecordedArray
+from ..protocol.records import dumps
 from . import ARRAYS, FORMAT, HITS, MANIFEST, VERSION
 from .reader import manifest_of
 
@@ -84,10 +85,10 @@ class Writer:
         with contextlib.suppress(OSError):
             self._write_manifest()
 
-    def append(self, watch: str, number: int, stored: dict[str, Any]) -> None:
+    def append(self, watch: str, number: int, stored: RecordedArray) -> None:
         if number <= self._last_hits.get(watch, 0):
             raise Error(f"{self._path} has hit {number:,} of an earlier '{watch}'. Give another --name.")
-        line = (json.dumps({"watch": watch, "hit": number, **stored}) + "\n").encode()
+        line = (dumps({"watch": watch, "hit": number, **stored.as_json()}) + "\n").encode()
         end = self._file.seek(0, os.SEEK_END)
         try:
             while line:

@@ -1,16 +1,25 @@
-"""Reads one operand into plain data: a "kind", a "label", and what that kind needs."""
+"""Reads one operand."""
 
 from __future__ import annotations
 
 import os
 import re
-from typing import Any, Callable, Dict, Iterator
+from typing import Callable
 
 from ..errors import Error
 from ..formats import OPERAND_SUFFIXES
+from ..protocol.operands import (
+    CallOperand,
+    ExpressionOperand,
+    FileOperand,
+    NumberOperand,
+    Operand,
+    RecordingOperand,
+    ReferenceOperand,
+    SnapshotOperand,
+)
 from .words import inside_parentheses, split_at, split_commas, top_level, unquote
 
-Operand = Dict[str, Any]
 # Evaluates an extent or a stride.
 Evaluator = Callable[[str], int]
 
@@ -24,19 +33,7 @@ _INTEGER = re.compile(r"([-+]?(?:0x[0-9a-f]+|[0-9]+))[ul]*$", re.I)
 _REAL = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?$|([-+]?(?:inf|nan))$", re.I)
 
 
-def walk(operand: Operand) -> Iterator[Operand]:
-    """The operand, and the arguments inside it."""
-    yield operand
-    for argument in operand.get("arguments", ()):
-        yield from walk(argument)
-
-
-def reference_names(operands: list[Operand]) -> list[str]:
-    """Of the arrays that they take from a reference, as arguments too."""
-    return [part["name"] for operand in operands for part in walk(operand) if part["kind"] == "ref"]
-
-
-def integers(text: str, evaluate: Evaluator) -> list[int]:
+def integers(text: str, evaluate: Evaluator) -> tuple[int, ...]:
     """Reads `N`, `R,C` or `(R, C)`."""
     inside = inside_parentheses(text)
     parts = split_commas(text if inside is None else inside)
@@ -44,7 +41,7 @@ def integers(text: str, evaluate: Evaluator) -> list[int]:
         raise Error(f"'{text}' has square brackets. Write it as N or (ROWS, COLUMNS).")
     if not all(parts) or not text:
         raise Error(f"a number is missing in '{text}'. Write it as N or (ROWS, COLUMNS).")
-    return [evaluate(part) for part in parts]
+    return tuple(evaluate(part) for part in parts)
 
 
 def absolute_path(path: str) -> str:
@@ -68,7 +65,7 @@ def parse_operand(word: str, evaluate: Evaluator, quoted: bool = True, depth: in
     text = "@".join(head)
     if not text.strip():
         raise Error(f"'{word}' has nothing before the @. Write POINTER@COUNT, with no spaces.")
-    return {**_without_extent(text, evaluate, quoted, depth), "extent": integers(last.strip(), evaluate)}
+    return _without_extent(text, evaluate, quoted, depth).replace(extent=integers(last.strip(), evaluate))
 
 
 def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) -> Operand:
@@ -80,27 +77,27 @@ def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) ->
     if prefix and prefix[1] == "ref":
         return _reference(text[4:] if text.startswith("ref:") else prefix[2], evaluate, depth)
     if prefix and prefix[1] == "snap":
-        return {"kind": "snapshot", "label": plain, "name": prefix[2]}
+        return SnapshotOperand(label=plain, name=prefix[2])
     if prefix and prefix[1] == "run":
-        return {"kind": "run", "label": plain, "path": absolute_path(prefix[2])}
+        return RecordingOperand(label=plain, path=absolute_path(prefix[2]))
     if prefix or FILE.match(plain):
         return _file(plain, prefix[2] if prefix else plain, by_magic=bool(prefix))
     number = _number(text)
     if number is not None:
-        return {"kind": "number", "label": text, "number": number}
+        return NumberOperand(label=text, number=number)
     if text.endswith(","):
         raise Error(f"'{text}' ends in a comma. Only a space goes between operands.")
     sliced = _SLICED.match(text)
     if sliced:
         raise Error(f"'{text}' is not C. For a part, write: {sliced[1]} --slice {sliced[2].replace(' ', '')}")
-    return {"kind": "expression", "label": text}
+    return ExpressionOperand(label=text)
 
 
 def _file(label: str, path: str, by_magic: bool) -> Operand:
     known, key = FILE.match(path), None
     if known and not (by_magic and os.path.exists(absolute_path(path))):
         path, key = known.groups()
-    return {"kind": "file", "label": label, "path": absolute_path(path), "key": key, "by_magic": by_magic}
+    return FileOperand(label=label, path=absolute_path(path), key=key, by_magic=by_magic)
 
 
 def _number(text: str) -> str | None:
@@ -120,14 +117,9 @@ def _reference(text: str, evaluate: Evaluator, depth: int) -> Operand:
     if not NAME.match(name) or (inside is None and start < len(text)):
         raise Error(f"'ref:{text}' is neither ref:NAME nor ref:FUNC(OPERAND, ...). For a part, use --slice.")
     if inside is None:
-        return {"kind": "ref", "label": f"ref:{name}", "name": name}
+        return ReferenceOperand(label=f"ref:{name}", name=name)
     parts = split_commas(inside)
     if not all(parts):
         raise Error(f"an argument is missing in 'ref:{text}'.")
-    arguments = [parse_operand(part, evaluate, depth=depth + 1) for part in parts]
-    return {
-        "kind": "call",
-        "label": f"ref:{name}({'...' if parts else ''})",
-        "name": name,
-        "arguments": arguments,
-    }
+    arguments = tuple(parse_operand(part, evaluate, depth=depth + 1) for part in parts)
+    return CallOperand(label=f"ref:{name}({'...' if parts else ''})", name=name, arguments=arguments)

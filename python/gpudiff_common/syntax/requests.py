@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Mapping, Sequence
 
-from .operands import Operand
+from ..protocol.jobs import Compare
+from ..protocol.operands import Operand
+from ..protocol.options import Options
 
-Request = Dict[str, Any]
+
+def options_of(given: Mapping[str, Any]) -> Options:
+    """Leaves out those that are no concern of the engine's, such as --json."""
+    values: dict[str, Any] = dict(
+        (key[3:], not it) if key.startswith("no_") else (key, it) for key, it in given.items()
+    )
+    return Options(**{key: value for key, value in values.items() if key in Options.field_types})
 
 
-def read_as(operand: Operand, options: dict[str, Any], prefix: str = "") -> Operand:
+def read_as(operand: Operand, given: Mapping[str, Any], prefix: str = "") -> Operand:
     """Adds what --dtype, --strides and --order, or their --ref- forms, say of it."""
-    return {**operand, **{f"as_{key}": options.get(prefix + key) for key in ("dtype", "strides", "order")}}
+    said = {f"as_{key}": given.get(prefix + key) for key in ("dtype", "strides", "order")}
+    return operand.replace(**said)
 
 
-def job(op: str, operands: list[Operand], options: dict[str, Any]) -> Request:
-    return {"op": op, "operands": operands, "options": dict(options)}
-
-
-def comparison(sides: list[Operand], options: dict[str, Any], parse: Callable[[str], Operand]) -> Request:
+def comparison(
+    sides: Sequence[Operand], given: Mapping[str, Any], parse: Callable[[str], Operand]
+) -> Compare:
     """`parse` reads the operands that options hold."""
-    operands = [read_as(sides[0], options), read_as(sides[1], options, "ref_")]
-    if options.get("truth"):
-        operands.append(parse(options["truth"]))
-    return job("compare", operands, options)
+    operands = [read_as(sides[0], given), read_as(sides[1], given, "ref_")]
+    if given.get("truth"):
+        operands.append(parse(given["truth"]))
+    return Compare(operands=tuple(operands), options=options_of(given))

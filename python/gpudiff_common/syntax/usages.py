@@ -25,7 +25,7 @@ def count(text: str, _: object = None) -> int:
     return int(text)
 
 
-def _integers(text: str, evaluate: Callable[[str], int]) -> list[int]:
+def _integers(text: str, evaluate: Callable[[str], int]) -> tuple[int, ...]:
     from .operands import integers
 
     return integers(text, evaluate)

@@ -1,6 +1,5 @@
 """Compares two recordings hit by hit."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,8 @@ from gpudiff.engine import jobs
 from gpudiff.shell_operands import shell_operand
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error, ShapesDiffer
+from gpudiff_common.protocol.jobs import CheckResult
+from gpudiff_common.protocol.operands import Operand
 from gpudiff_common.recordings.reader import Cursor, Hit, Recording, manifest_of
 from gpudiff_common.syntax import requests
 
@@ -101,13 +102,14 @@ class Comparison:
                 if alone := sum(1 for _ in run.hits(series.name)) - len(series.rows):
                     self.differences.append(f"{series.title}: only {label} has {alone:,} of the hits")
 
-    def _compare(self, actual: Hit, expected: Hit, options: dict[str, Any]) -> jobs.Result | None:
+    def _compare(self, actual: Hit, expected: Hit, options: dict[str, Any]) -> CheckResult | None:
         """None where the shapes differ."""
         labelled = list(zip((actual, expected), self._labels, strict=True))
-        request = requests.comparison([hit.operand(label) for hit, label in labelled], options, shell_operand)
+        sides = [hit.operand(Operand(label=label)) for hit, label in labelled]
+        request = requests.comparison(sides, options, shell_operand)
         warnings = [doubt for hit, label in labelled for doubt in hit.doubts(label)]
         try:
-            return jobs.compare(request | {"warnings": warnings})
+            return jobs.compare(request.replace(warnings=tuple(warnings)))
         except ShapesDiffer:
             return None
         except (Error, OSError) as error:
@@ -119,10 +121,10 @@ class Comparison:
         result = self._compare(actual, expected, options | {"show": 0, "no_findings": True})
         if result is None:
             return row
-        report = json.loads(result["json"])
-        self.warnings += [warning for warning in report["warnings"] if warning not in self.warnings]
+        report = result.report
+        self.warnings += [warning for warning in result.warnings if warning not in self.warnings]
         return row | {
-            "mismatches": report["mismatches"],
+            "mismatches": result.mismatches,
             "count": report["count"],
             "absolute": report["largest"]["absolute"],
             "relative": report["largest"]["relative"],
@@ -134,7 +136,7 @@ class Comparison:
         _, series, actual, expected = min(self._firsts, key=lambda first: first[0])
         earlier = [row["hit"] for row in series.rows if row["hit"] < actual.number]
         if result := self._compare(actual, expected, self._options):
-            text, report = result["text"], json.loads(result["json"])
+            text, report = result.text, result.report
         else:
             text, report = f"MISMATCH  the shapes differ: {actual.shape} vs {expected.shape}", None
         return Divergence(series, actual.number, max(earlier, default=None), text, report)
