@@ -18,7 +18,6 @@ from gpudiff_common.protocol.operands import (
     RecordingOperand,
     ReferenceOperand,
     SnapshotOperand,
-    reference_names,
     transform,
     walk,
 )
@@ -29,7 +28,6 @@ from gpudiff_common.syntax.words import split_words
 from . import engine, observers, references, settings, snapshots
 from .buffer import Buffer
 from .expressions import Expressions, is_type
-from .pairing import Pairing
 from .program.access import Access
 
 
@@ -57,20 +55,10 @@ class Job:
         return parse_operand(word, self._expressions.integer)
 
     def run(self, request: ArrayRequest[R]) -> R:
-        pairing, names = Pairing.current, reference_names(request.operands)
-        if not pairing:
-            return self._run(request, [])
-        try:
-            checks = [pairing.meet(name) for name in names]
-            result = self._run(request, sorted(set(filter(None, checks))))
-        except BaseException as fault:
-            pairing.note_fault(names, fault)
-            raise
-        if isinstance(request, Compare) and isinstance(result, CheckResult):
-            pairing.note(names, result)
-        return result
+        interceptor = observers.interceptor()
+        return interceptor.run(request, self._run) if interceptor else self._run(request)
 
-    def _run(self, request: ArrayRequest[R], notes: list[str]) -> R:
+    def _run(self, request: ArrayRequest[R]) -> R:
         self._warnings = list(request.warnings)
         options, sides = request.options, request.operands
         operands = transform(sides, lambda it: self._resolve(it, all(it is not side for side in sides)))
@@ -82,7 +70,7 @@ class Job:
                 operands=operands,
                 options=options,
                 warnings=(*access.warnings, *self._warnings),
-                notes=(*access.notes, *notes),
+                notes=(*access.notes, *request.notes),
                 started=self._started,
             )
             try:

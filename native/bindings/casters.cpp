@@ -49,12 +49,12 @@ py::object python_of(const Json& json) {
   if (json.is_object()) {
     py::dict object;
     for (const auto& item : json.items()) object[string_of(item.key())] = python_of(item.value());
-    return std::move(object);
+    return object;
   }
   if (json.is_array()) {
     py::list list;
     for (const Json& item : json) list.append(python_of(item));
-    return std::move(list);
+    return list;
   }
   if (json.is_string()) return string_of(json.get_ref<const std::string&>());
   if (json.is_boolean()) return py::bool_(json.get<bool>());

@@ -2,6 +2,7 @@
 #include "bindings/casters.hpp"
 #include "core/protocol/peers.hpp"
 #include "engine/jobs/compare.hpp"
+#include "peer/lockstep/client.hpp"
 
 namespace gpudiff {
 namespace {
@@ -21,8 +22,9 @@ void bind_protocol(py::module_& module) {
   using namespace protocol;
   module.def("round_trips",
              round_trips<Call, CompareOptions, Describe, Description, Done, protocol::Field, FindSymbol,
-                         ListNames, LookUp, Memories, MemoryInfo, Published, PublishedArray, Read, Release,
-                         Resources, Stage, Staged, Status, SymbolAddress, Unstage, View, WindowName>);
+                         lockstep::JoinedCheck, ListNames, LookUp, Memories, MemoryInfo, lockstep::Outcome,
+                         lockstep::ProcessId, Published, PublishedArray, Read, Release, Resources, Stage,
+                         Staged, Status, SymbolAddress, Unstage, View, WindowName>);
 }
 
 }  // namespace gpudiff

@@ -6,7 +6,7 @@
 #include "core/base/progress.hpp"
 #include "core/memory/remote.hpp"
 #include "core/wire/rendezvous.hpp"
-#include "peer/lockstep/partner.hpp"
+#include "peer/lockstep/client.hpp"
 #include "peer/lockstep/settings.hpp"
 #include "peer/reference/publisher.hpp"
 
@@ -17,18 +17,18 @@ wire::Milliseconds milliseconds(double seconds) {
   return wire::Milliseconds(static_cast<int64_t>(std::min(seconds, 1e9) * 1000));
 }
 
-// What the publisher's thread has for Python. It cannot take Python's lock, so it leaves it here.
+// What the publisher's thread has for Python. It cannot take Python's lock, so it queues it here.
 struct Mailbox {
   std::mutex mutex;
   std::vector<wire::Message> requests;
-  std::vector<uint64_t> retired;
-  Descriptor bell{eventfd(0, EFD_CLOEXEC)};
+  std::vector<uint64_t> released;
+  Descriptor event_fd{eventfd(0, EFD_CLOEXEC)};
 
   template <class T>
-  void leave(std::vector<T>& box, const T& item) {
+  void push(std::vector<T>& box, const T& item) {
     const std::scoped_lock lock(mutex);
     box.push_back(item);
-    eventfd_write(bell.get(), 1);
+    eventfd_write(event_fd.get(), 1);
   }
 };
 
@@ -42,65 +42,70 @@ struct PythonPublisher {
   Publisher publisher;
 
   PythonPublisher(const std::string& path, bool checking) : publisher(path) {
-    publisher.set_checking(checking);
-    publisher.start([box = mailbox](const wire::Message& request) { box->leave(box->requests, request); });
+    if (checking) publisher.checks().begin_checks();
+    publisher.start([box = mailbox](const wire::Message& request) { box->push(box->requests, request); });
   }
 
   void publish(const std::string& name, const protocol::Description& description, bool on_device,
                uint64_t ticket, bool once) {
-    const std::shared_ptr<const void> keeper(
-        nullptr, [box = mailbox, ticket](const void*) { box->leave(box->retired, ticket); });
-    publisher.publish(name, description, on_device, keeper, once);
+    const std::shared_ptr<const void> owner(
+        nullptr, [box = mailbox, ticket](const void*) { box->push(box->released, ticket); });
+    publisher.publish(name, description, on_device, owner, once);
   }
 
   void open_check(const std::vector<std::tuple<std::string, protocol::Description, bool>>& arrays,
-                  const std::string& place, bool lingers) {
-    std::vector<lockstep::Checked> checked;
+                  const std::string& place, bool under_debugger) {
+    std::vector<lockstep::CheckedArray> checked;
     for (const auto& [name, description, on_device] : arrays)
       checked.push_back({name, description, on_device});
-    publisher.open_check(checked, place, lingers);
+    publisher.open_check(checked, place, under_debugger);
   }
 
-  lockstep::Verdict await_verdict(const lockstep::Say& say) {
+  lockstep::Verdict await_verdict(const lockstep::Notify& notify) {
     const ProgressScope interruptible(check_signals);
-    return publisher.await_verdict(say);
+    return publisher.checks().await_verdict(notify);
   }
 
-  std::optional<std::string> part(const lockstep::Say& say) {
+  std::optional<std::string> find_next_check(const lockstep::Notify& notify) {
     const ProgressScope interruptible(check_signals);
-    return publisher.part(say);
+    return publisher.checks().find_next_check(notify);
   }
 
   std::pair<std::vector<wire::Message>, std::vector<uint64_t>> collect() const {
     const std::scoped_lock lock(mailbox->mutex);
-    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->retired, {})};
+    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->released, {})};
   }
 };
 
 void bind_lockstep(py::module_& module) {
-  using lockstep::Outcome;
+  using namespace lockstep;
   using lockstep::Verdict;
-  py::class_<Outcome>(module, "Outcome")
-      .def(py::init<std::string, std::string, std::string, uint64_t>())
-      .def_static("not_compared", lockstep::not_compared)
-      .def_static("skipped", lockstep::skipped)
-      .def_readonly("name", &Outcome::name)
-      .def_readonly("text", &Outcome::text)
-      .def_readonly("report", &Outcome::report);
   py::class_<Verdict>(module, "Verdict")
       .def_readonly("number", &Verdict::number)
       .def_readonly("outcomes", &Verdict::outcomes)
       .def("passed", &Verdict::passed)
       .def("mismatches", &Verdict::mismatches)
       .def("text", &Verdict::text)
-      .def("json", &Verdict::json);
-  module.def("on_mismatch", lockstep::on_mismatch);
-  module.def("meet_for_watch", lockstep::meet_for_watch, WithoutGil());
-  module.def("conclude_for_watch", lockstep::conclude_for_watch, WithoutGil());
+      .def("json", [](const Verdict& verdict) { return to_text(verdict.json()); });
+  module.def("not_compared", not_compared);
+  module.def("skipped", skipped);
+  module.def("on_mismatch", on_mismatch);
   module.def(
-      "sequel_for_watch",
-      [](const Peer& reference, const Json& watched) {
-        return lockstep::sequel_of(reference, watched, [](const std::string&) {});
+      "join_check",
+      [](const Peer& reference, pid_t program, const std::string& name, std::optional<uint64_t> held) {
+        return join_check(reference, {ProcessId::of(program), name, held});
+      },
+      WithoutGil());
+  module.def(
+      "finish_check",
+      [](Peer& reference, uint64_t ticket, std::vector<Outcome> outcomes) {
+        finish_check(reference, {ticket, "a watch", true, std::move(outcomes)});
+      },
+      WithoutGil());
+  module.def(
+      "find_next_check",
+      [](const Peer& reference, const ProcessId& program) {
+        return find_next_check(reference, program, [](const std::string&) {});
       },
       WithoutGil());
 }
@@ -148,12 +153,13 @@ void bind_wire(py::module_& module) {
       .def("await_verdict", &PythonPublisher::await_verdict, WithoutGil())
       .def(
           "withdraw_check", [](PythonPublisher& self) { self.publisher.withdraw_check(); }, WithoutGil())
-      .def("part", &PythonPublisher::part, WithoutGil())
-      .def("end_checks", [](PythonPublisher& self) { self.publisher.set_checking(false); })
+      .def("find_next_check", &PythonPublisher::find_next_check, WithoutGil())
+      .def("end_checks", [](PythonPublisher& self) { self.publisher.checks().end_checks(); })
       .def("publish", &PythonPublisher::publish)
       .def("publish_function",
            [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
-      .def_property_readonly("bell", [](const PythonPublisher& self) { return self.mailbox->bell.get(); })
+      .def_property_readonly("event_fd",
+                             [](const PythonPublisher& self) { return self.mailbox->event_fd.get(); })
       .def("collect", &PythonPublisher::collect)
       .def("reply", [](PythonPublisher& self, const Message& request, const Json& head) {
         self.publisher.answer(reply_to(request, head));

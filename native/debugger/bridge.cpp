@@ -8,6 +8,7 @@
 #include <climits>
 #include <map>
 
+#include "core/array/dtype.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/memory/window.hpp"
@@ -113,6 +114,7 @@ constexpr Function kFunctions[] = {
     {"close",
      [](const Json& call) -> Json { return state().sockets.erase(call.at("socket").get<uint64_t>()); }},
     {"connect", connect},
+    {"dtype_name", [](const Json& call) -> Json { return name_of(parse_dtype(call.at("spelling"))); }},
     {"is_live", [](const Json& call) -> Json { return wire::is_live(call.at("path")); }},
     {"map_window", map_window},
     {"read_process", fill_window},

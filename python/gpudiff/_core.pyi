@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from gpudiff_common.protocol.arrays import Description, View
-from gpudiff_common.protocol.lockstep import ProcessId
+from gpudiff_common.protocol.lockstep import JoinedCheck, Outcome, ProcessId
 from gpudiff_common.protocol.options import Options
 from gpudiff_common.protocol.records import Record
 
@@ -56,21 +56,6 @@ class Listener:
     def reply(self, request: Message, result: Record, /) -> None: ...
     def sender_of(self, request: Message, seconds: float, /) -> Peer: ...
 
-class Outcome:
-    """Of one array in a check. `report` is JSON, or empty if the array could not be compared."""
-
-    def __init__(self, name: str, text: str, report: str, mismatches: int, /) -> None: ...
-    @staticmethod
-    def not_compared(name: str, why: str, /) -> Outcome: ...
-    @staticmethod
-    def skipped(name: str, /) -> Outcome: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def report(self) -> str: ...
-
 class Verdict:
     @property
     def number(self) -> int: ...
@@ -82,23 +67,25 @@ class Verdict:
     def json(self) -> str: ...
 
 def on_mismatch() -> str: ...
-def meet_for_watch(
-    reference: Peer, name: str, watched_pid: int, held_ticket: int | None, /
-) -> dict[str, Any]:
-    """Waits for the check that has this array. The JSON has no "ticket" if the array is only published."""
+def not_compared(name: str, why: str, /) -> Outcome: ...
+def skipped(name: str, /) -> Outcome: ...
+def join_check(reference: Peer, program_pid: int, name: str, held_ticket: int | None, /) -> JoinedCheck:
+    """Waits for the check that has this array."""
 
-def conclude_for_watch(reference: Peer, ticket: int, outcomes: list[Outcome], /) -> None: ...
-def sequel_for_watch(reference: Peer, watched: ProcessId, /) -> str | None:
+def finish_check(reference: Peer, ticket: int, outcomes: list[Outcome], /) -> None: ...
+def find_next_check(reference: Peer, program: ProcessId, /) -> str | None:
     """Says so if the reference goes on to a further check."""
 
 class Publisher:
     def __init__(self, path: str, checking: bool, /) -> None: ...
-    def open_check(self, arrays: list[tuple[str, Description, bool]], place: str, lingers: bool, /) -> None:
+    def open_check(
+        self, arrays: list[tuple[str, Description, bool]], place: str, under_debugger: bool, /
+    ) -> None:
         """Each array is a name, a description, and whether it is on a device."""
 
-    def await_verdict(self, say: Callable[[str], None], /) -> Verdict: ...
+    def await_verdict(self, notify: Callable[[str], None], /) -> Verdict: ...
     def withdraw_check(self) -> None: ...
-    def part(self, say: Callable[[str], None], /) -> str | None:
+    def find_next_check(self, notify: Callable[[str], None], /) -> str | None:
         """At exit: says so if the program goes on to a further check."""
 
     def end_checks(self) -> None: ...
@@ -107,7 +94,7 @@ class Publisher:
     ) -> None: ...
     def publish_function(self, name: str, /) -> None: ...
     @property
-    def bell(self) -> int:
+    def event_fd(self) -> int:
         """An eventfd that can be read when collect() has something."""
 
     def collect(self) -> tuple[list[Message], list[int]]:

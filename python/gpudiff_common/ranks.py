@@ -1,4 +1,4 @@
-"""Keeps the processes of one cluster job out of each other's files. Free of gdb."""
+"""Keeps the processes of one cluster job out of each other's files."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ _VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PR
 
 
 def own() -> int | None:
+    """native/core/base/rank.cpp has the same rule, for programs without Python."""
     values = (os.environ.get(name, "") for name in _VARIABLES)
     return next((int(value) for value in values if re.fullmatch("[0-9]{1,9}", value)), None)
 

@@ -186,7 +186,8 @@ def test_a_published_array_lives_until_it_is_replaced(monkeypatch):
 ON_THE_DOUBLE = """
 import ctypes as c, numpy, gpudiff
 driver, address = c.CDLL("libcuda.so.1"), c.c_uint64()
-driver.cuDevicePrimaryCtxRetain(c.byref(c.c_void_p()), 0), driver.cuCtxPushCurrent_v2(None)
+context = c.c_void_p()
+driver.cuInit(0), driver.cuDevicePrimaryCtxRetain(c.byref(context), 0), driver.cuCtxPushCurrent_v2(context)
 driver.{allocate}(c.byref(address), c.c_size_t(4096), None)
 values = numpy.arange(1024, dtype="f4")
 driver.double_queue_copy(address, c.c_void_p(values.ctypes.data), c.c_size_t(4096))

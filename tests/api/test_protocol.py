@@ -41,6 +41,8 @@ def sample(kind, numbers):
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Union:
         return sample(arguments[0], numbers)
+    if origin is typing.Literal:
+        return arguments[-1]
     if origin is tuple:
         return sample(arguments[0], numbers), sample(arguments[0], numbers)
     if origin is dict:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gpudiff import Error, _core
-from gpudiff.engine import jobs, pairing
+from gpudiff.engine import jobs, lockstep
+from gpudiff.engine.session import Session
 from gpudiff_common.protocol.jobs import Compare
 from gpudiff_common.protocol.lockstep import ArrayOutcome, FinishCheck, JoinCheck
 from gpudiff_common.protocol.operands import LocalOperand, ReferenceOperand
@@ -25,25 +26,29 @@ for step in (1, 2, 3):
 def hit(stage):
     """Gives the number of mismatches."""
     path = _core.socket_path(f"reference-{stage.env['GPUDIFF_REFERENCE']}.sock")
+    session = Session()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as watched:
 
         def hit(name, value, count=4, meanwhile=lambda: None):
-            check = pairing.join_check(JoinCheck(reference=path, timeout=30, name=name, pid=watched.pid))
+            check = lockstep.join_check(
+                JoinCheck(reference=path, timeout=30, name=name, pid=watched.pid), session
+            )
             meanwhile()
             sides = (
                 LocalOperand(value=np.full(count, value)),
                 ReferenceOperand(label=f"ref:{name}", name=name),
             )
             try:
-                result = jobs.compare(Compare(operands=sides, options=Options(reference=path)))
+                result = jobs.compare(Compare(operands=sides, options=Options(reference=path)), session)
                 outcome = ArrayOutcome(name=name, result=result)
             except Error as error:
                 outcome = ArrayOutcome(name=name, error=str(error))
                 raise
             finally:
                 if check.ticket:
-                    pairing.finish_check(
-                        FinishCheck(reference=path, timeout=30, ticket=check.ticket, outcomes=(outcome,))
+                    lockstep.finish_check(
+                        FinishCheck(reference=path, timeout=30, ticket=check.ticket, outcomes=(outcome,)),
+                        session,
                     )
             return result.mismatches
 
@@ -112,7 +117,7 @@ def test_what_is_only_published_is_not_waited_for(stage, hit, checks):
     assert [hit("w", 9), hit("w", 8)] == [0, 4]
 
 
-def test_a_script_that_checks_is_ready_and_lingers_at_a_mismatch(gdb, tmp_path):
+def test_a_script_that_checks_is_ready_and_stays_at_a_mismatch(gdb, tmp_path):
     script = tmp_path / "ref.py"
     script.write_text("""
 import gpudiff, numpy as np
@@ -123,12 +128,12 @@ for step in (1, 2, 3):
 """)
     (tmp_path / "hit.py").write_text("""
 from gpudiff_gdb.job import Job
-from gpudiff_gdb.pairing import Pairing
+from gpudiff_gdb.lockstep import Pairing
 from gpudiff_common.syntax import requests
 def hit(value):
     job = Job()
     request = requests.comparison([job.operand(value), job.operand("ref:u")], {}, job.operand)
-    with Pairing():
+    with Pairing().at_hit():
         print(job.run(request).text)
 """)
     start, look = f"gpu-reference {script}", "gpu-compare 2 ref:u"

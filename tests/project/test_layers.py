@@ -11,7 +11,11 @@ from support.tools import ROOT, run
 
 
 def imports_of(path, **options):
-    for node in ast.walk(ast.parse(path.read_text(), **options)):
+    tree = ast.parse(path.read_text(), **options)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+            node.body = []  # It never runs.
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.level == 0:

@@ -42,10 +42,10 @@ class Journal:
 
     def _note_failure(self, entry: dict[str, Any]) -> None:
         self._announced[entry["thread"]] = entry["signal"]
-        if "sequel" in entry:
-            self.score.missing_hits = entry["sequel"]
+        if "next_check" in entry:
+            self.score.missing_hits = entry["next_check"]
             return
-        arrays = json.loads(entry["json"]).get("arrays", {}).values()
+        arrays = entry["verdict"].get("arrays", {}).values()
         reports = [report for report in arrays if "error" not in report]
         kind = "mismatch" if arrays and len(reports) == len(arrays) else "error"
         self.score.count(Verdict(kind, entry["text"], reports))

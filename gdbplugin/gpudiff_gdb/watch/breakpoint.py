@@ -10,7 +10,7 @@ import gdb
 from gpudiff_common.errors import Error
 
 from ..failures import explain
-from ..pairing import Pairing, Partners
+from ..lockstep import Pairing, Partners
 from ..terminal import announce
 from ..variables import set_variables
 from . import motion
@@ -64,11 +64,12 @@ class Watch:
 
     def _check_or_skip(self) -> Verdict:
         skipping = self.breakpoint.ignore_count > 0 or self.score.hits % self._every != 0
-        with Pairing() as pairing:
+        pairing = Pairing()
+        with pairing.at_hit():
             try:
                 # The reference has made this step, also if the hit is skipped or its operands cannot be read.
                 for name in self.check.reference_names(skipping):
-                    pairing.meet(name)
+                    pairing.join(name)
                 return Verdict("skipped") if skipping else self.check.at_hit(self.score.hits)
             finally:
                 self.partners = pairing.partners or self.partners

@@ -28,25 +28,25 @@ def processes() -> list[gdb.Inferior]:
     return [inferior for inferior in gdb.inferiors() if inferior.pid and inferior.threads()]
 
 
-def _ask_for_sequels(active: list[Watch], inferior: int) -> None:
+def _find_next_checks(active: list[Watch], inferior: int) -> None:
     """At once, even if other processes run on: the reference does not wait long for one that has ended."""
     for partners in {it.partners for it in active if it.partners and it.partners.inferior == inferior}:
         paired = [watch.score for watch in active if watch.partners == partners]
         try:
-            sequel = partners.sequel()
+            next_check = partners.find_next_check()
         except (Error, KeyboardInterrupt) as error:
             for score in paired:
                 score.warn(f"the reference may have more checks: {explain(error)}")
             continue
         for score in paired:
-            score.missing_hits = sequel
+            score.missing_hits = next_check
 
 
 def _on_exit(event: gdb.ExitedEvent) -> None:
     # A program that was killed, or a watch that was switched off, is expected to fall short.
     was_killed = not hasattr(event, "exit_code")
     active = [it for it in watches if not was_killed and it.breakpoint.is_valid() and it.breakpoint.enabled]
-    _ask_for_sequels(active, event.inferior.num)
+    _find_next_checks(active, event.inferior.num)
     if any(inferior != event.inferior for inferior in processes()):
         return
     for watch in active:

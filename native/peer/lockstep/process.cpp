@@ -15,46 +15,42 @@ std::string contents_of(const std::string& path) {
   return text.str();
 }
 
-const std::string& this_world() {
-  static const std::string* const world = [] {
-    std::error_code missing;
-    return new std::string(contents_of("/proc/sys/kernel/random/boot_id") +
-                           std::filesystem::read_symlink("/proc/self/ns/pid", missing).string());
-  }();
-  return *world;
+std::string own_pid_namespace() {
+  std::error_code missing;
+  return contents_of("/proc/sys/kernel/random/boot_id") +
+         std::filesystem::read_symlink("/proc/self/ns/pid", missing).string();
 }
 
 struct Status {
   char state = 'X';
-  std::string birth;
+  std::string start_time;
 };
 
 Status status_of(pid_t pid) {
   constexpr size_t kThreads = 17;
-  constexpr size_t kBirth = 19;
+  constexpr size_t kStartTime = 19;
   const std::string line = contents_of("/proc/" + std::to_string(pid) + "/stat");
   std::istringstream after_name(line.substr(line.rfind(')') + 1));
   const std::vector<std::string> fields{std::istream_iterator<std::string>(after_name), {}};
-  if (fields.size() <= kBirth) return {};
+  if (fields.size() <= kStartTime) return {};
   // A main thread that has left by pthread_exit is a zombie while the others work.
   const bool lives_on = fields[0] == "Z" && std::stoi(fields[kThreads]) > 1;
-  return {lives_on ? 'S' : fields[0][0], fields[kBirth]};
+  return {lives_on ? 'S' : fields[0][0], fields[kStartTime]};
+}
+
+// `states` are letters of /proc/PID/stat.
+bool is_in_state(const ProcessId& process, std::string_view states) {
+  if (process.start_time.empty() || process.pid_namespace != own_pid_namespace()) return false;
+  const Status now = status_of(process.pid);
+  return states.find(now.start_time == process.start_time ? now.state : 'X') != std::string_view::npos;
 }
 
 }  // namespace
 
-Process::Process(pid_t pid) : pid_(pid), birth_(status_of(pid).birth), world_(this_world()) {}
-Process::Process(const Json& json) : pid_(json.at(0)), birth_(json.at(1)), world_(json.at(2)) {}
-Json Process::json() const { return Json::array({pid_, birth_, world_}); }
+ProcessId ProcessId::of(pid_t pid) { return {pid, status_of(pid).start_time, own_pid_namespace()}; }
 
-char Process::state() const {
-  if (birth_.empty() || world_ != this_world()) return '?';
-  const Status now = status_of(pid_);
-  return now.birth == birth_ ? now.state : 'X';
-}
-
-bool Process::has_ended() const { return std::string_view("XZ").find(state()) != std::string_view::npos; }
-bool Process::is_stopped() const { return std::string_view("tT").find(state()) != std::string_view::npos; }
+bool ProcessId::has_ended() const { return is_in_state(*this, "XZ"); }
+bool ProcessId::is_stopped() const { return is_in_state(*this, "tT"); }
 
 bool is_being_debugged() {
   constexpr std::string_view kField = "TracerPid:";

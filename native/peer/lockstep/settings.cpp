@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/base/rank.hpp"
 #include "core/base/text.hpp"
 #include "core/wire/rendezvous.hpp"
 
@@ -26,11 +27,8 @@ std::string choice(const std::string& name, const std::vector<std::string>& choi
 }
 
 std::string rank_suffix() {
-  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const std::string rank = variable(name);
-    if (!rank.empty() && rank.find_first_not_of("0123456789") == std::string::npos) return "-rank" + rank;
-  }
-  return "";
+  const std::optional<int> rank = own_rank();
+  return rank ? "-rank" + std::to_string(*rank) : "";
 }
 
 }  // namespace
@@ -47,7 +45,7 @@ std::string reference_path(const std::string& given) {
   return std::filesystem::absolute(name).lexically_normal();
 }
 
-bool plays_reference() { return choice("GPUDIFF_ROLE", {"actual", "reference"}) == "reference"; }
+bool is_reference() { return choice("GPUDIFF_ROLE", {"actual", "reference"}) == "reference"; }
 
 std::string on_mismatch() { return choice("GPUDIFF_ON_MISMATCH", {"stop", "continue", "abort"}); }
 

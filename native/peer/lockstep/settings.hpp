@@ -9,7 +9,7 @@ namespace gpudiff::lockstep {
 // rank.
 std::string reference_path(const std::string& given = "");
 // GPUDIFF_ROLE
-bool plays_reference();
+bool is_reference();
 // GPUDIFF_ON_MISMATCH: "stop", "continue" or "abort".
 std::string on_mismatch();
 // GPUDIFF_EARLY_EXIT

@@ -13,7 +13,7 @@ constexpr std::chrono::minutes kAbandonedAfter(10);
 }  // namespace
 
 Publisher::Publisher(const std::string& path)
-    : path_(path), meeting_(path, [this](wire::Message reply) { answer(std::move(reply)); }) {}
+    : path_(path), checks_(path, [this](wire::Message reply) { answer(std::move(reply)); }) {}
 
 void Publisher::start(Delegate delegate) {
   delegate_ = std::move(delegate);
@@ -22,8 +22,8 @@ void Publisher::start(Delegate delegate) {
 }
 
 void Publisher::publish(const std::string& name, const protocol::Description& description, bool on_device,
-                        std::shared_ptr<const void> keeper, bool once) {
-  const Entry entry{description, own_span(read_operand(description)), on_device, once, std::move(keeper)};
+                        std::shared_ptr<const void> owner, bool once) {
+  const Entry entry{description, own_span(read_operand(description)), on_device, once, std::move(owner)};
   const std::scoped_lock lock(mutex_);
   entries_[name] = entry;
 }
@@ -58,9 +58,9 @@ void Publisher::withdraw_all() {
   entries_.clear();
 }
 
-// The partner maps the array for this check alone: between checks it may be freed, which is undefined while
+// The client maps the array for this check alone: between checks it may be freed, which is undefined while
 // it is mapped. A copy into a buffer that stays mapped costs more, as the GPU then switches processes twice.
-protocol::Description Publisher::offer(const lockstep::Checked& array) {
+protocol::Description Publisher::offer(const lockstep::CheckedArray& array) {
   if (!array.fault.empty()) throw Error(array.fault);
   const Span span = own_span(local_operand(array.description, {array.name}, array.on_device, true));
   const Entry entry{array.description, span, array.on_device, false, nullptr, true};
@@ -68,22 +68,26 @@ protocol::Description Publisher::offer(const lockstep::Checked& array) {
   const std::scoped_lock serving(serving_);
   const std::scoped_lock lock(mutex_);
   checked_[array.name] = entry;
-  return lend(array.name, entry, memory, true);
+  return lease_out(array.name, entry, memory, true);
 }
 
-void Publisher::open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place,
-                           bool lingers) {
+void Publisher::open_check(const std::vector<lockstep::CheckedArray>& arrays, const std::string& place,
+                           bool under_debugger) {
   withdraw_check();
-  Json offers = Json::object();
-  for (const lockstep::Checked& array : arrays) {
+  std::vector<lockstep::OfferedArray> offers;
+  for (const lockstep::CheckedArray& array : arrays) {
+    if (const auto same = std::ranges::find(offers, array.name, &lockstep::OfferedArray::name);
+        same != offers.end()) {
+      same->fault = "it is named twice. Rename one.";
+      continue;
+    }
     try {
-      if (offers.contains(array.name)) throw Error("it is named twice. Rename one.");
-      offers[array.name] = wire::encode(offer(array));
+      offers.push_back({array.name, offer(array)});
     } catch (const Error& error) {
-      offers[array.name] = {{"fault", error.what()}};
+      offers.push_back({array.name, {}, error.what()});
     }
   }
-  meeting_.open(std::move(offers), place, lingers);
+  checks_.open(std::move(offers), place, under_debugger);
 }
 
 void Publisher::withdraw_check() {
@@ -133,7 +137,7 @@ protocol::Description Publisher::look_up(const protocol::LookUp& request) {
   const Entry entry = find(name);
   if (!entry.description)
     throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
-  if (!entry.on_device || entry.span.size() == 0) return lend(name, entry, std::nullopt, false);
+  if (!entry.on_device || entry.span.size() == 0) return lease_out(name, entry, std::nullopt, false);
   const protocol::Memories described = exporter_.describe({{entry.span.begin}, request.wait_ms});
   if (described.gpu == "timed out") {
     throw Error(
@@ -142,19 +146,19 @@ protocol::Description Publisher::look_up(const protocol::LookUp& request) {
   }
   if (!described.memories[0])
     throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
-  return lend(name, entry, described.memories[0], false);
+  return lease_out(name, entry, described.memories[0], false);
 }
 
-protocol::Description Publisher::lend(const std::string& name, const Entry& entry,
-                                      const std::optional<protocol::MemoryInfo>& device_memory,
-                                      bool offered) {
+protocol::Description Publisher::lease_out(const std::string& name, const Entry& entry,
+                                           const std::optional<protocol::MemoryInfo>& device_memory,
+                                           bool offered) {
   const std::string lease = std::to_string(++leases_made_) + "/";
   leases_[lease] = {name, entry, Clock::now(), offered};
-  protocol::Description lent = entry.description.value_or(protocol::Description{});
-  lent.lease = lease;
-  lent.memory = device_memory.value_or(
+  protocol::Description leased = entry.description.value_or(protocol::Description{});
+  leased.lease = lease;
+  leased.memory = device_memory.value_or(
       protocol::MemoryInfo{.base = entry.span.begin, .size = entry.span.size(), .routes = {"streamed"}});
-  return lent;
+  return leased;
 }
 
 void Publisher::end_lease(const std::string& name) {
@@ -233,17 +237,7 @@ wire::Handlers Publisher::make_handlers() {
     end_lease(request.lease);
     return Done{};
   });
-  handlers.on<lockstep::Meet>([this](const lockstep::Meet&, const wire::Message& message) {
-    meeting_.meet(message, publishes(message.head.value("name", "")));
-    return std::nullopt;
-  });
-  handlers.on<lockstep::AskSequel>([this](const lockstep::AskSequel&, const wire::Message& message) {
-    return reply_to(message, meeting_.tell_sequel(message.head));
-  });
-  handlers.on<lockstep::Judge>([this](const lockstep::Judge&, const wire::Message& message) {
-    meeting_.judge(message.head);
-    return reply_to(message, Json::object());
-  });
+  checks_.add_handlers(handlers, [this](const std::string& name) { return publishes(name); });
   return handlers;
 }
 

@@ -11,8 +11,8 @@
 #include "core/wire/handlers.hpp"
 #include "core/wire/service.hpp"
 #include "peer/exporter/exporter.hpp"
-#include "peer/lockstep/checked.hpp"
-#include "peer/lockstep/meeting.hpp"
+#include "peer/lockstep/checked_array.hpp"
+#include "peer/lockstep/server.hpp"
 
 namespace gpudiff {
 
@@ -20,24 +20,23 @@ class Publisher {
  public:
   explicit Publisher(const std::string& path);
 
-  // `keeper` is dropped, on any thread, once the name has been
+  // `owner` is dropped, on any thread, once the name has been
   // replaced and no comparison uses the array. An array that is `once` goes with its first lookup.
   void publish(const std::string& name, const protocol::Description& description, bool on_device,
-               std::shared_ptr<const void> keeper, bool once);
+               std::shared_ptr<const void> owner, bool once);
   void publish_function(const std::string& name);
   // For memory that nothing can keep alive. Once it has been replaced or withdrawn, no request reads it.
   void publish_borrowed(const std::string& name, const protocol::Description& description, bool on_device);
   void withdraw(const std::string& name);
   void withdraw_all();
 
-  // Lockstep, for one thread at a time. While it is checking, a watch waits for the next check.
-  void set_checking(bool checking) { meeting_.set_checking(checking); }
-  // Waits for the arrays' GPU work, and offers them to the partner. They can also be looked up, until
+  // Lockstep, for one thread at a time.
+  lockstep::Server& checks() { return checks_; }
+  // Waits for the arrays' GPU work, and offers them to the client. They can also be looked up, until
   // withdraw_check() or the next check; the caller keeps them alive that long.
-  void open_check(const std::vector<lockstep::Checked>& arrays, const std::string& place, bool lingers);
-  lockstep::Verdict await_verdict(const lockstep::Say& say) { return meeting_.await(say); }
+  void open_check(const std::vector<lockstep::CheckedArray>& arrays, const std::string& place,
+                  bool under_debugger);
   void withdraw_check();
-  std::optional<std::string> part(const lockstep::Say& say) { return meeting_.part(say); }
 
   // Takes the calls of functions, which only the owner of the process can run. Each needs an answer().
   using Delegate = std::function<void(const wire::Message&)>;
@@ -51,7 +50,7 @@ class Publisher {
     Span span;
     bool on_device = false;
     bool once = false;
-    std::shared_ptr<const void> keeper;
+    std::shared_ptr<const void> owner;
     bool checked = false;
   };
   // Keeps an array alive for one comparison.
@@ -65,13 +64,13 @@ class Publisher {
 
   wire::Handlers make_handlers();
   std::unique_lock<std::mutex> start_serving();
-  protocol::Description offer(const lockstep::Checked& array);
+  protocol::Description offer(const lockstep::CheckedArray& array);
   bool publishes(const std::string& name);
   Entry find(const std::string& name);
   protocol::Published list();
   protocol::Description look_up(const protocol::LookUp& request);
-  protocol::Description lend(const std::string& name, const Entry& entry,
-                             const std::optional<protocol::MemoryInfo>& device_memory, bool offered);
+  protocol::Description lease_out(const std::string& name, const Entry& entry,
+                                  const std::optional<protocol::MemoryInfo>& device_memory, bool offered);
   Lease& renew(const std::string& lease);
   const Entry& entry_to_read(const std::string& lease, const Gather& source);
   void revoke(const std::string& name);
@@ -82,7 +81,7 @@ class Publisher {
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::map<std::string, Entry> checked_;  // These hide entries of the same name.
-  lockstep::Meeting meeting_;
+  lockstep::Server checks_;
   // Held while a request about an array is served. It guards the rest, and is taken before mutex_.
   std::mutex serving_;
   std::map<std::string, Lease> leases_;

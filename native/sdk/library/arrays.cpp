@@ -52,7 +52,7 @@ protocol::Description describe(const gpudiff_array& array) {
 }
 
 // Gives whether it is CUDA's memory.
-bool locate(const lockstep::Checked& array, int64_t capacity) {
+bool locate(const lockstep::CheckedArray& array, int64_t capacity) {
   Operand operand = read_operand(array.description, {array.name});
   if (capacity >= 0) {
     operand.bounds =
@@ -71,8 +71,8 @@ bool locate(const lockstep::Checked& array, int64_t capacity) {
 
 }  // namespace
 
-lockstep::Checked read_array(const gpudiff_array& array) {
-  lockstep::Checked checked{array.name ? array.name : "", {}};
+lockstep::CheckedArray read_array(const gpudiff_array& array) {
+  lockstep::CheckedArray checked{array.name ? array.name : "", {}};
   try {
     checked.description = describe(array);
     checked.on_device = locate(checked, array.capacity);

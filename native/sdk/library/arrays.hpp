@@ -2,11 +2,11 @@
 #pragma once
 
 #include "gpudiff/check.h"
-#include "peer/lockstep/checked.hpp"
+#include "peer/lockstep/checked_array.hpp"
 
 namespace gpudiff {
 
 // Finds out whether it is on a device, and that it can be read. What is wrong becomes its fault.
-lockstep::Checked read_array(const gpudiff_array& array);
+lockstep::CheckedArray read_array(const gpudiff_array& array);
 
 }  // namespace gpudiff

@@ -10,7 +10,7 @@
 namespace gpudiff::library {
 namespace {
 
-std::optional<std::string> find_sequel(State& state) {
+std::optional<std::string> find_next_check(State& state) {
   // Another thread may be inside the library, or this one if a signal handler has called exit().
   if (std::try_lock(state.checking, state.starting) != -1) return std::nullopt;
   const std::scoped_lock lock(std::adopt_lock, state.checking, state.starting);
@@ -18,18 +18,18 @@ std::optional<std::string> find_sequel(State& state) {
   Publisher* const publisher = state.publisher.get();
   // It goes on serving during the wait, and the program's memory is freed by now.
   if (publisher) publisher->withdraw_all();
-  if (state.partner) return state.partner->part(say);
-  return publisher ? publisher->part(say) : std::nullopt;
+  if (state.client) return state.client->find_next_check(print_line);
+  return publisher ? publisher->checks().find_next_check(print_line) : std::nullopt;
 }
 
 // Gives whether to abort. A program that fails keeps its own status.
 bool report_early_exit(State& state) {
-  const std::optional<std::string> sequel = find_sequel(state);
-  if (!sequel) return false;
-  say("gpudiff: this side ends, but " + *sequel);
+  const std::optional<std::string> next_check = find_next_check(state);
+  if (!next_check) return false;
+  print_line("gpudiff: this side ends, but " + *next_check);
   const bool aborts = state.exit_status == 0 && lockstep::on_mismatch() == "abort";
   // A trap that the journal does not explain fails the run, which otherwise might pass.
-  if (!journal::note_sequel(*sequel, aborts ? "SIGABRT" : nullptr) && lockstep::is_being_debugged())
+  if (!journal::note_next_check(*next_check, aborts ? "SIGABRT" : nullptr) && lockstep::is_being_debugged())
     raise(SIGTRAP);
   return aborts;
 }

@@ -33,9 +33,11 @@ void note_match() {
 }
 
 bool note_failure(const gpudiff_result& result, const char* signal) {
-  return note({{"text", result.text}, {"json", result.json}}, signal);
+  return note({{"text", result.text}, {"verdict", Json::parse(result.json)}}, signal);
 }
 
-bool note_sequel(const std::string& sequel, const char* signal) { return note({{"sequel", sequel}}, signal); }
+bool note_next_check(const std::string& next_check, const char* signal) {
+  return note({{"next_check", next_check}}, signal);
+}
 
 }  // namespace gpudiff::journal

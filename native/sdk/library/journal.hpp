@@ -13,6 +13,6 @@ void note_match();
 // A line of JSON. `signal` is what this thread is about to raise for it, or null. Gives whether it is noted.
 bool note_failure(const gpudiff_result& result, const char* signal);
 // The same, for a check that the other side has come to when this one exits.
-bool note_sequel(const std::string& sequel, const char* signal);
+bool note_next_check(const std::string& next_check, const char* signal);
 
 }  // namespace gpudiff::journal

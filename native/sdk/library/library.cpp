@@ -41,7 +41,7 @@ Publisher& publisher(const std::function<void(Publisher&)>& prepare) {
                 ". End it, or give this one another name in GPUDIFF_REFERENCE.");
   }
   auto made = std::make_unique<Publisher>(path);
-  made->set_checking(lockstep::plays_reference());
+  if (lockstep::is_reference()) made->checks().begin_checks();
   prepare(*made);
   made->start([](const wire::Message&) { throw Error("a C++ reference publishes only arrays."); });
   it.publisher = std::move(made);
@@ -49,11 +49,12 @@ Publisher& publisher(const std::function<void(Publisher&)>& prepare) {
   return *it.publisher;
 }
 
-lockstep::Verdict check_as_reference(const std::vector<lockstep::Checked>& arrays, const std::string& place) {
+lockstep::Verdict check_as_reference(const std::vector<lockstep::CheckedArray>& arrays,
+                                     const std::string& place) {
   Publisher& reference = publisher([](Publisher&) {});
   try {
     reference.open_check(arrays, place, false);
-    lockstep::Verdict verdict = reference.await_verdict(say);
+    lockstep::Verdict verdict = reference.checks().await_verdict(print_line);
     reference.withdraw_check();
     return verdict;
   } catch (const std::exception&) {
@@ -62,8 +63,8 @@ lockstep::Verdict check_as_reference(const std::vector<lockstep::Checked>& array
   }
 }
 
-lockstep::Verdict check_as_actual(const std::vector<lockstep::Checked>& arrays, const gpudiff_options* given,
-                                  const std::string& place) {
+lockstep::Verdict check_as_actual(const std::vector<lockstep::CheckedArray>& arrays,
+                                  const gpudiff_options* given, const std::string& place) {
   lockstep::CheckOptions options;
   if (given) {
     const auto at = [](const auto* value) { return value ? std::optional(*value) : std::nullopt; };
@@ -72,10 +73,10 @@ lockstep::Verdict check_as_actual(const std::vector<lockstep::Checked>& arrays, 
     options.compare.show = given->show;
     options.mixed_dtypes = given->mixed_dtypes != 0;
   }
-  std::optional<lockstep::Partner>& partner = State::get().partner;
-  if (!partner) partner.emplace(lockstep::reference_path());
-  lockstep::Verdict verdict = partner->check(arrays, options, place, say);
-  if (!verdict.passed()) say(verdict.text());
+  std::optional<lockstep::ProgramClient>& client = State::get().client;
+  if (!client) client.emplace(lockstep::reference_path());
+  lockstep::Verdict verdict = client->check(arrays, options, place, print_line);
+  if (!verdict.passed()) print_line(verdict.text());
   return verdict;
 }
 
@@ -88,7 +89,7 @@ bool react_to_failure(const gpudiff_result& result, const std::string& on_mismat
   const bool traps = on_mismatch == "stop" && lockstep::is_being_debugged();
   if (journal::note_failure(result, traps ? "SIGTRAP" : nullptr)) return traps;
   // A trap that the journal does not explain fails the run, which otherwise might pass.
-  say("gpudiff: cannot tell `gpudiff run` of this check. Is the folder for temporary files full?");
+  print_line("gpudiff: cannot tell `gpudiff run` of this check. Is the folder for temporary files full?");
   return lockstep::is_being_debugged();
 }
 
@@ -104,20 +105,20 @@ gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options
     on_mismatch = lockstep::on_mismatch();
     if (it.broken) throw Error(*it.broken);
     if (given.empty()) throw Error("it names no array. Give at least one.");
-    std::vector<lockstep::Checked> arrays;
+    std::vector<lockstep::CheckedArray> arrays;
     for (const gpudiff_array& array : given) arrays.push_back(read_array(array));
-    const lockstep::Verdict verdict = lockstep::plays_reference() ? check_as_reference(arrays, place)
-                                                                  : check_as_actual(arrays, options, place);
+    const lockstep::Verdict verdict = lockstep::is_reference() ? check_as_reference(arrays, place)
+                                                               : check_as_actual(arrays, options, place);
     result.match = verdict.passed();
     result.mismatches = verdict.mismatches();
     text = verdict.text();
-    json = verdict.json();
+    json = to_text(verdict.json());
   } catch (const std::exception& error) {
     it.broken = error.what();
     text =
         "gpudiff: check " + with_commas(result.number) + " could not be made at " + place + ": " + *it.broken;
     json = to_text({{"match", false}, {"check", result.number}, {"error", *it.broken}});
-    if (!told_before) say(text + "\nLater checks will fail without a report.");
+    if (!told_before) print_line(text + "\nLater checks will fail without a report.");
   }
   result.text = text.c_str();
   result.json = json.c_str();
@@ -150,7 +151,7 @@ gpudiff_result gpudiff_check_v1(const gpudiff_array* arrays, size_t count, const
 int gpudiff_publish_v1(const gpudiff_array* array) {
   const ErrnoKept kept;
   try {
-    const lockstep::Checked read = read_array(*array);
+    const lockstep::CheckedArray read = read_array(*array);
     if (!read.fault.empty()) throw Error(read.fault);
     publisher([&](Publisher& it) { it.publish_borrowed(read.name, read.description, read.on_device); });
     return 1;
@@ -168,8 +169,8 @@ void gpudiff_withdraw_v1(const char* name) {
 void gpudiff_serve_v1() {
   const ErrnoKept kept;
   Publisher* it = State::get().started_publisher();
-  if (!it) return say("gpudiff: nothing is published, so there is nothing to serve.");
-  it->set_checking(false);
-  say("gpudiff: serving; Ctrl-C ends it");
+  if (!it) return print_line("gpudiff: nothing is published, so there is nothing to serve.");
+  it->checks().end_checks();
+  print_line("gpudiff: serving; Ctrl-C ends it");
   pause();
 }

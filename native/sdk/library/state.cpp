@@ -27,7 +27,9 @@ void note_status(int status, void* /*unused*/) {
 }  // namespace
 
 State::State()
-    : owner_(getpid()), witness_(memfd_create("gpudiff", MFD_CLOEXEC)), witness_inode_(inode_of(witness_)) {
+    : owner_(getpid()),
+      sentinel_(memfd_create("gpudiff", MFD_CLOEXEC)),
+      sentinel_inode_(inode_of(sentinel_)) {
   on_exit(note_status, nullptr);
 }
 
@@ -48,7 +50,7 @@ Publisher* State::started_publisher() {
   return publisher.get();
 }
 
-bool State::has_its_descriptors() const { return witness_ && inode_of(witness_) == witness_inode_; }
+bool State::has_its_descriptors() const { return sentinel_ && inode_of(sentinel_) == sentinel_inode_; }
 
 // exit() would destroy a thread_local before the program's globals.
 Texts& texts_of_this_thread() {
@@ -65,6 +67,6 @@ Texts& texts_of_this_thread() {
   return *texts.release();
 }
 
-void say(const std::string& text) { fprintf(stderr, "%s\n", text.c_str()); }
+void print_line(const std::string& text) { fprintf(stderr, "%s\n", text.c_str()); }
 
 }  // namespace gpudiff::library

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "peer/lockstep/partner.hpp"
+#include "peer/lockstep/client.hpp"
 #include "peer/reference/publisher.hpp"
 
 namespace gpudiff::library {
@@ -28,7 +28,7 @@ class State {
   std::optional<wire::SocketFile> file;
 
   std::mutex checking;
-  std::optional<lockstep::Partner> partner;
+  std::optional<lockstep::ProgramClient> client;
   uint64_t checks = 0;
   // Once a check has found no partner the two sides are out of step, and every later one fails at once.
   std::optional<std::string> broken;
@@ -39,8 +39,8 @@ class State {
   State();
 
   pid_t owner_;
-  Descriptor witness_;
-  ino_t witness_inode_;
+  Descriptor sentinel_;
+  ino_t sentinel_inode_;
 };
 
 // What a result points to, until this thread's next check.
@@ -50,6 +50,6 @@ struct Texts {
 };
 Texts& texts_of_this_thread();
 
-void say(const std::string& text);
+void print_line(const std::string& text);
 
 }  // namespace gpudiff::library

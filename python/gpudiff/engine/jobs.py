@@ -9,6 +9,7 @@ from typing import Any
 
 from gpudiff import _core
 from gpudiff.engine.reading import pieces
+from gpudiff.engine.session import Session
 from gpudiff.engine.sources import Sources
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import (
@@ -26,8 +27,8 @@ from gpudiff_common.protocol.operands import FileOperand, Operand
 
 
 @contextmanager
-def _sources(request: ArrayRequest[Any], plugin: _core.Peer | None) -> Iterator[Sources]:
-    with Sources(request.options, plugin) as sources:
+def _sources(request: ArrayRequest[Any], session: Session | None) -> Iterator[Sources]:
+    with Sources(request.options, session) as sources:
         try:
             yield sources
         except Error as error:
@@ -45,9 +46,9 @@ def _output(text: str, report: dict[str, Any], warnings: list[str]) -> Output:
     )
 
 
-def compare(request: Compare, plugin: _core.Peer | None = None) -> CheckResult:
+def compare(request: Compare, session: Session | None = None) -> CheckResult:
     options = request.options
-    with _sources(request, plugin) as sources:
+    with _sources(request, session) as sources:
         plot = None
         if options.plot:
             from gpudiff.engine.plotting import Plot
@@ -90,18 +91,18 @@ def _open_truth(sources: Sources, operand: Operand, dtype: str | None) -> _core.
     return sources.open(operand, dtype)
 
 
-def _survey(request: ArrayRequest[Any], plugin: _core.Peer | None) -> tuple[_core.Printout, Output]:
-    with _sources(request, plugin) as sources:
+def _survey(request: ArrayRequest[Any], session: Session | None) -> tuple[_core.Printout, Output]:
+    with _sources(request, session) as sources:
         printout = sources.contents(request.operands[0], request.options).print(request.options)
     return printout, _output(printout.text, json.loads(printout.json), sources.warnings)
 
 
-def print_array(request: Print, plugin: _core.Peer | None = None) -> Output:
-    return _survey(request, plugin)[1]
+def print_array(request: Print, session: Session | None = None) -> Output:
+    return _survey(request, session)[1]
 
 
-def check_finite(request: CheckFinite, plugin: _core.Peer | None = None) -> CheckResult:
-    printout, output = _survey(request, plugin)
+def check_finite(request: CheckFinite, session: Session | None = None) -> CheckResult:
+    printout, output = _survey(request, session)
     found = printout.nonfinite
     headline = (
         f"NOT FINITE  {found.count:,} NaN or Inf, the first at {found.first}    " if found.count else ""
@@ -115,10 +116,10 @@ def check_finite(request: CheckFinite, plugin: _core.Peer | None = None) -> Chec
     )
 
 
-def dump(request: Dump, plugin: _core.Peer | None = None) -> Output:
+def dump(request: Dump, session: Session | None = None) -> Output:
     from gpudiff import formats
 
-    with _sources(request, plugin) as sources:
+    with _sources(request, session) as sources:
         items = []
         for name, operand in zip(request.names, request.operands, strict=True):
             contents = sources.contents(operand, request.options)
@@ -133,8 +134,8 @@ def dump(request: Dump, plugin: _core.Peer | None = None) -> Output:
     return _output(f"Wrote {request.path}: {listed}", report, sources.warnings)
 
 
-def snapshot(request: TakeSnapshot, plugin: _core.Peer | None = None) -> SnapshotResult:
-    with _sources(request, plugin) as sources:
+def snapshot(request: TakeSnapshot, session: Session | None = None) -> SnapshotResult:
+    with _sources(request, session) as sources:
         contents = sources.contents(request.operands[0], request.options)
         try:
             with open(request.path, "r+b") as file:

@@ -1,35 +1,23 @@
 """Finds a reference, and calls its functions."""
 
 import os
-import time
 from collections.abc import Sequence
 
 from gpudiff import _core
 from gpudiff.engine.reading import pieces
+from gpudiff.engine.session import Session
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.arrays import WindowName
 from gpudiff_common.protocol.messages import Message, R, Request
 from gpudiff_common.protocol.peers import Argument, Call
 
 _ALIGNMENT = 256
-_seen: set[str] = set()
-# By path, while a watch holds one of its checks. A successor on that path knows nothing of the check.
-held: dict[str, _core.Peer] = {}
 
 
-def await_start(path: str, seconds: float) -> None:
-    """Waits for a reference that has never been seen, since in lockstep either side may start first."""
-    deadline = time.monotonic() + seconds
-    while path not in _seen and not _core.is_live(path) and time.monotonic() < deadline:
-        _core.report_waiting()
-        time.sleep(0.02)
-    _seen.add(path)
-
-
-def connect(path: str | None, seconds: float) -> _core.Peer:
+def connect(path: str | None, seconds: float, session: Session | None = None) -> _core.Peer:
     path = path or _core.reference_path()
-    if path in held:
-        return held[path]
+    if session and path in session.joined:
+        return session.joined[path]
     if not _core.is_live(path):
         raise Error(
             f"no reference is running at {path}. Start one with `gpu-reference FILE.py`, "

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from gpudiff import _core
-from gpudiff.engine import jobs, pairing
+from gpudiff.engine import jobs, lockstep
+from gpudiff.engine.session import Session
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol import jobs as protocol
-from gpudiff_common.protocol import lockstep
+from gpudiff_common.protocol.lockstep import FindNextCheck, FinishCheck, JoinCheck
 from gpudiff_common.protocol.messages import Failure, Message
 from gpudiff_common.protocol.records import Record
 
@@ -20,7 +21,7 @@ from gpudiff_common.protocol.records import Record
 _NO_TIME_LIMIT = 1e9
 
 
-def _status(request: protocol.EngineStatus, plugin: _core.Peer) -> protocol.EngineInfo:
+def _status(request: protocol.EngineStatus, session: Session) -> protocol.EngineInfo:
     try:
         gpus, fault = _core.gpus(), None
     except Error as error:
@@ -35,19 +36,19 @@ def _status(request: protocol.EngineStatus, plugin: _core.Peer) -> protocol.Engi
     )
 
 
-def _keys(request: protocol.ListKeys, plugin: _core.Peer) -> protocol.Keys:
+def _keys(request: protocol.ListKeys, session: Session) -> protocol.Keys:
     from gpudiff import formats
 
     return protocol.Keys(keys=tuple(key for key in formats.keys(request.path) if key.isprintable()))
 
 
-def _record(request: protocol.RecordArray, plugin: _core.Peer) -> protocol.RecordedArray:
+def _record(request: protocol.RecordArray, session: Session) -> protocol.RecordedArray:
     from gpudiff.engine import store
 
-    return store.record(request, plugin)
+    return store.record(request, session)
 
 
-HANDLERS: dict[type, Callable[[Any, _core.Peer], Record]] = {
+HANDLERS: dict[type, Callable[[Any, Session], Record]] = {
     protocol.CheckFinite: jobs.check_finite,
     protocol.Compare: jobs.compare,
     protocol.Dump: jobs.dump,
@@ -56,13 +57,14 @@ HANDLERS: dict[type, Callable[[Any, _core.Peer], Record]] = {
     protocol.Print: jobs.print_array,
     protocol.RecordArray: _record,
     protocol.TakeSnapshot: jobs.snapshot,
-    lockstep.FindNextCheck: pairing.find_next_check,
-    lockstep.FinishCheck: pairing.finish_check,
-    lockstep.JoinCheck: pairing.join_check,
+    FindNextCheck: lockstep.find_next_check,
+    FinishCheck: lockstep.finish_check,
+    JoinCheck: lockstep.join_check,
 }
 
 
-def _run(message: Message, plugin: _core.Peer) -> Record:
+def _run(message: Message, plugin: _core.Peer, session: Session) -> Record:
+    session.plugin = plugin
     last_told = time.monotonic()
 
     def tell_progress(fraction: float | None) -> None:
@@ -73,7 +75,7 @@ def _run(message: Message, plugin: _core.Peer) -> Record:
 
     try:
         request = message.request()
-        return _core.with_progress(tell_progress, lambda: HANDLERS[type(request)](request, plugin))
+        return _core.with_progress(tell_progress, lambda: HANDLERS[type(request)](request, session))
     except Error as error:
         return Failure.of(error)
     except MemoryError:
@@ -86,13 +88,14 @@ def _run(message: Message, plugin: _core.Peer) -> Record:
 
 def main(arguments: list[str], ready: Callable[[], None]) -> None:
     listener = _core.Listener(arguments[0])
+    session = Session()
     ready()
     while True:
         if received := listener.receive(-1):
             message = Message(received.head)
             if message.reply_to is not None:
                 continue
-            result = _run(message, listener.sender_of(received, _NO_TIME_LIMIT))
+            result = _run(message, listener.sender_of(received, _NO_TIME_LIMIT), session)
             if isinstance(result, Failure):
                 # A traceback may still hold a mapping, which must close before the program resumes.
                 gc.collect()

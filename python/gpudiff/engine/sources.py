@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpudiff import _core, arrays
 from gpudiff.engine import reference_client
+from gpudiff.engine.session import Session
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.arrays import Description, MemoryInfo, View
 from gpudiff_common.protocol.operands import (
@@ -28,12 +29,12 @@ if TYPE_CHECKING:
 class Sources(ExitStack):
     """Holds what the operands of one job need, and collects their warnings."""
 
-    def __init__(self, options: Options, plugin: _core.Peer | None) -> None:
+    def __init__(self, options: Options, session: Session | None) -> None:
         super().__init__()
         self.warnings: list[str] = []
         self.files: list[Stored] = []
         self._options = options
-        self._plugin = plugin
+        self._session = session or Session()
         self._owners: list[object] = []
         self._reference: _core.Peer | None = None
 
@@ -50,8 +51,8 @@ class Sources(ExitStack):
         match operand:
             case NumberOperand():
                 return _core.Operand.number(operand.number, view)
-            case ProgramOperand() if self._plugin:
-                return _core.Operand.program(operand.description, view, self._plugin)
+            case ProgramOperand() if self._session.plugin:
+                return _core.Operand.program(operand.description, view, self._session.plugin)
             case LocalOperand():
                 array = arrays.describe(operand.value)
                 self._owners.append(array.owner)
@@ -80,7 +81,9 @@ class Sources(ExitStack):
 
     def _connect(self) -> _core.Peer:
         if self._reference is None:
-            self._reference = reference_client.connect(self._options.reference, self._options.timeout)
+            self._reference = reference_client.connect(
+                self._options.reference, self._options.timeout, self._session
+            )
         return self._reference
 
     @staticmethod

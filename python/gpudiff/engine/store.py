@@ -5,16 +5,17 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gpudiff import _core, formats
+from gpudiff import formats
 from gpudiff.engine.reading import pieces
+from gpudiff.engine.session import Session
 from gpudiff.engine.sources import Sources
 from gpudiff.formats import npy_header
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import RecordArray, RecordedArray
 
 
-def record(request: RecordArray, plugin: _core.Peer | None = None) -> RecordedArray:
-    with Sources(request.options, plugin) as sources:
+def record(request: RecordArray, session: Session | None = None) -> RecordedArray:
+    with Sources(request.options, session) as sources:
         contents = sources.contents(request.operands[0], request.options)
         copy = contents.describe_copy()
         dtype, shape, struct = copy.dtype or "uint8", copy.shape or (), None

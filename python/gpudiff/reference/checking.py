@@ -1,6 +1,5 @@
 """gpudiff.check: this side of lockstep."""
 
-import json
 import os
 import sys
 from types import FrameType
@@ -9,6 +8,7 @@ from gpudiff import _core, arrays
 from gpudiff.reference import publishing
 from gpudiff.report import Report
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.lockstep import Outcome
 
 
 class Verdict:
@@ -23,7 +23,8 @@ class Verdict:
     @property
     def reports(self) -> dict[str, Report]:
         """Of the arrays that were compared."""
-        return {it.name: Report(it.text, json.loads(it.report)) for it in self._native.outcomes if it.report}
+        outcomes: list[Outcome] = self._native.outcomes
+        return {it.name: Report(it.text, it.report) for it in outcomes if it.report}
 
     def to_json(self) -> str:
         return self._native.json()
@@ -49,10 +50,11 @@ def check(**values: object) -> Verdict:
     caller = sys._getframe(1)
     place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
     offered = [(name, array.description, array.on_device) for name, array in described.items()]
-    verdict = Verdict(publishing.current(checking=True).check(offered, described, place))
+    reference = publishing.current(checking=True)
+    verdict = Verdict(reference.check(offered, described, place))
     if not verdict and on_mismatch == "abort":
         raise AssertionError(f"check {verdict.number:,} failed; its report is above.")
-    if not verdict and on_mismatch == "stop" and not publishing.on_check:
+    if not verdict and on_mismatch == "stop" and not reference.script:
         _stop_in(caller)
     return verdict
 

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from gpudiff import _core, arrays
 from gpudiff_common.errors import Error
@@ -17,8 +18,15 @@ from gpudiff_common.protocol.peers import Call, Returned
 from gpudiff_common.protocol.records import decode
 
 
-def _say(text: str) -> None:
+def _notify(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+class ScriptHooks(NamedTuple):
+    """Of a script that `gpu-reference` runs, which has no terminal. Each runs as it starts to wait."""
+
+    on_serve: Callable[[], None]
+    on_check: Callable[[], None]
 
 
 class Reference:
@@ -33,13 +41,14 @@ class Reference:
         self.path = path
         self.pid = os.getpid()
         self.names: set[str] = set()
+        self.script: ScriptHooks | None = None
         self._publisher = _core.Publisher(path, checking)
         self._functions: dict[str, Callable[..., object]] = {}
         self._owners: dict[int, object] = {}
         self._tickets = itertools.count()
         self._checking = threading.Lock()
         self._checked: object = None
-        threading.Thread(target=self._attend, name="gpudiff", daemon=True).start()
+        threading.Thread(target=self._dispatch, name="gpudiff", daemon=True).start()
 
     def publish(self, name: str, value: object) -> None:
         # The arrays of a failed check would hide it.
@@ -63,10 +72,10 @@ class Reference:
             self._withdraw_check()
             self._checked = owners
             # With no pdb to wait in, it would be a step ahead by the time the user looks.
-            self._publisher.open_check(offered, place, on_check is not None)
-            if on_check:
-                on_check()
-            verdict = self._publisher.await_verdict(_say)
+            self._publisher.open_check(offered, place, self.script is not None)
+            if self.script:
+                self.script.on_check()
+            verdict = self._publisher.await_verdict(_notify)
             if verdict.passed():
                 self._withdraw_check()
             return verdict
@@ -85,10 +94,10 @@ class Reference:
         self._owners[ticket] = array.owner
         self._publisher.publish(name, array.description, array.on_device, ticket, once)
 
-    def _attend(self) -> None:
-        while os.read(self._publisher.bell, 8):
-            requests, retired = self._publisher.collect()
-            for ticket in retired:
+    def _dispatch(self) -> None:
+        while os.read(self._publisher.event_fd, 8):
+            requests, released = self._publisher.collect()
+            for ticket in released:
                 del self._owners[ticket]
             for request in requests:
                 # A thread each, so that a function that hangs holds up no other.
@@ -117,12 +126,12 @@ class Reference:
         self._publish_array(label, result, once=True)
         return Returned(result=label)
 
-    def part(self) -> None:
+    def close(self) -> None:
         try:
-            if sequel := self._publisher.part(_say):
-                _say(f"gpudiff: this side ends, but {sequel}")
+            if next_check := self._publisher.find_next_check(_notify):
+                _notify(f"gpudiff: this side ends, but {next_check}")
         except Error as error:
-            _say(f"gpudiff: cannot tell whether the other side has more checks: {error}")
+            _notify(f"gpudiff: cannot tell whether the other side has more checks: {error}")
         finally:
             with contextlib.suppress(OSError):
                 os.unlink(self.path)
@@ -130,10 +139,6 @@ class Reference:
 
 _lock = threading.Lock()
 _reference: Reference | None = None
-# Runs when a script starts to wait in serve().
-on_serve: Callable[[], None] | None = None
-# Runs when a script starts to wait in check(). Only a script that has no terminal sets it.
-on_check: Callable[[], None] | None = None
 
 
 # On import, so that it comes after the script's own exit handlers, which may check.
@@ -141,7 +146,7 @@ on_check: Callable[[], None] | None = None
 def _at_exit() -> None:
     if _reference and _reference.pid == os.getpid():
         with contextlib.suppress(KeyboardInterrupt):
-            _reference.part()
+            _reference.close()
 
 
 def current(checking: bool = False) -> Reference:
@@ -169,8 +174,8 @@ def serve(**values: object) -> None:
     publish(**values)
     reference = current()
     reference.end_checks()
-    if on_serve:
-        on_serve()
+    if reference.script:
+        reference.script.on_serve()
     else:
         names = ", ".join(sorted(reference.names)) or "nothing"
         print(f"gpudiff: serving {names}; Ctrl-C ends it", flush=True)

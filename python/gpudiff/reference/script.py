@@ -38,9 +38,11 @@ def main(arguments: list[str], ready: Callable[[], None]) -> None:
                     print(f"{name} is not published: {error}")
         announce()
 
-    publishing.on_serve = publish_top_level
-    # Its arrays are still changing: those that it checks are the ones to compare with.
-    publishing.on_check = functools.cache(lambda: publish_top_level(with_arrays=False))
+    reference.script = publishing.ScriptHooks(
+        on_serve=publish_top_level,
+        # Its arrays are still changing: those that it checks are the ones to compare with.
+        on_check=functools.cache(lambda: publish_top_level(with_arrays=False)),
+    )
     sys.modules["__main__"], sys.argv = script, arguments
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     try:

@@ -1,6 +1,6 @@
 """Requests to the engine that pair a watch's hit with a reference's check."""
 
-from typing import NamedTuple, Optional, Tuple
+from typing import Any, Dict, Literal, NamedTuple, Optional, Tuple
 
 from .jobs import CheckResult
 from .messages import Done, R, Request
@@ -18,14 +18,24 @@ class LockstepRequest(Request[R]):
     timeout: float
 
 
-class JoinedCheck(Record):
-    """Without a ticket, the reference only publishes the array, or the check that is held must end first."""
+class Outcome(Record):
+    """Of one array in a check, as both sides show it."""
 
+    name: str
+    text: str  # The report, or why there is none.
+    report: Optional[Dict[str, Any]] = None
+    mismatches: int = 0
+    skipped: bool = False
+
+
+class JoinedCheck(Record):
+    """In the state "in later check", the check that is held must be finished first."""
+
+    state: Literal["joined", "only published", "in later check"] = "joined"
     ticket: Optional[int] = None
     number: int = 0
     place: str = ""
-    program: Optional[ProcessId] = None
-    is_in_later_check: bool = False
+    program: ProcessId
 
 
 class JoinCheck(LockstepRequest[JoinedCheck], tag="join_check"):

@@ -92,6 +92,10 @@ def _decode(kind: Any, value: Any) -> Any:
         return value
     if origin is typing.Union:
         return None if value is None else _decode(arguments[0], value)
+    if origin is typing.Literal:
+        if value not in arguments:
+            raise ValueError(f"{value!r} is none of {arguments}")
+        return value
     if origin is dict:
         return {key: _decode(arguments[1], item) for key, item in _expect(dict, value).items()}
     if origin is tuple:

@@ -41,7 +41,10 @@ def integers(text: str, evaluate: Evaluator) -> tuple[int, ...]:
         raise Error(f"'{text}' has square brackets. Write it as N or (ROWS, COLUMNS).")
     if not all(parts) or not text:
         raise Error(f"a number is missing in '{text}'. Write it as N or (ROWS, COLUMNS).")
-    return tuple(evaluate(part) for part in parts)
+    numbers = tuple(evaluate(part) for part in parts)
+    if any(abs(number) >= 2**63 for number in numbers):
+        raise Error(f"'{text}' is larger than any memory. Is it initialised yet?")
+    return numbers
 
 
 def absolute_path(path: str) -> str:

@@ -1,4 +1,4 @@
-// One side's wait for the other: when to say so, and when to give up.
+// One side's wait for the other at a check: when to say so, and when to give up.
 #pragma once
 
 #include <chrono>
@@ -10,30 +10,30 @@
 
 namespace gpudiff::lockstep {
 
+using Clock = std::chrono::steady_clock;
+
 // Shows lines to the user.
-using Say = std::function<void(const std::string&)>;
+using Notify = std::function<void(const std::string&)>;
 
 // How long a wait goes without a notice.
-constexpr std::chrono::seconds kSilence(2);
+constexpr std::chrono::seconds kNoticeAfter(2);
 
-class Patience {
+class WaitTimer {
  public:
-  // `whom` is "the reference" or "the program", and `path` is where they meet.
-  Patience(std::string whom, std::string path, uint64_t check, Say say);
+  // `whom` is "the reference" or "the program", and `path` is the reference's socket.
+  WaitTimer(std::string whom, std::string path, uint64_t check, Notify notify);
 
   // Call it often while waiting. Throws PeerLost if `other` has ended, or GPUDIFF_TIMEOUT has passed.
-  void endure(const std::optional<Process>& other);
+  void poll(const std::optional<ProcessId>& other);
   [[noreturn]] void throw_ended() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   std::string whom_;
   std::string path_;
   uint64_t check_;
-  Say say_;
+  Notify notify_;
   double limit_;
-  bool said_ = false;
+  bool has_notified_ = false;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_stopped_ = start_;
 };

@@ -7,7 +7,7 @@
 
 namespace gpudiff::lockstep {
 
-struct Checked {
+struct CheckedArray {
   std::string name;
   protocol::Description description;
   bool on_device = false;

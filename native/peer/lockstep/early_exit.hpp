@@ -4,37 +4,31 @@
 // the program which it started. So one that is silent is waited for only as long as its steps have taken.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
 
-#include "peer/lockstep/patience.hpp"
+#include "peer/lockstep/messages.hpp"
+#include "peer/lockstep/wait_timer.hpp"
 
 namespace gpudiff::lockstep {
 
 // How long one side takes from one check to the next.
-class Pace {
+class StepTimer {
  public:
   // After a check that failed the side sits in its debugger, which says nothing of its steps.
-  void leave(bool passed);
-  void arrive();
-  bool may_still_come() const;
+  void leave_check(bool passed);
+  void enter_check();
+  bool may_check_again() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
   Clock::time_point left_;
   Clock::duration longest_{};
   bool is_timed_ = false;
 };
 
-struct Sequel {
-  std::optional<std::string> check;  // The one that the other side has come to.
-  bool is_possible = false;          // It has come to none, but still may.
-};
-
-// Asks until it is known, and gives "`whom` goes on to ..." if so.
-std::optional<std::string> await_sequel(const std::string& whom, const Say& say,
-                                        const std::function<Sequel()>& ask);
+// Asks until it is known. If there is a further check, gives "`whom` goes on to ...".
+std::optional<std::string> await_next_check(const std::string& whom, const Notify& notify,
+                                            const std::function<Next()>& ask);
 
 }  // namespace gpudiff::lockstep
