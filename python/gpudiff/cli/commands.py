@@ -35,7 +35,7 @@ def _compare(words: list[str]) -> int:
 
 def _compare_recordings(words: list[str], options: dict[str, Any]) -> int:
     from gpudiff.cli.recordings import divergence, plot, summary
-    from gpudiff.engine.plotting import check_writable
+    from gpudiff.formats.figures import check_writable
 
     folders = [recording_folder(word) or word for word in words]
     picture, force = options.get("plot"), options.get("force", False)

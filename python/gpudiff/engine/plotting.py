@@ -4,9 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpudiff.formats import atomic
-from gpudiff.formats.messages import about, printable, shorten
-from gpudiff.formats.png import MAX_MAGNITUDE, require_matplotlib
+from gpudiff.formats import figures
 from gpudiff_common.errors import Error
 
 if TYPE_CHECKING:
@@ -21,22 +19,9 @@ _WRONG, _RIGHT = "#d62728", "#8c8c8c"
 _FLOAT32_BIAS = 127
 
 
-def check_writable(path: str, force: bool) -> None:
-    """Before the comparison, so that a plot that cannot be written costs no waiting."""
-    if not path.lower().endswith(".png"):
-        raise Error(f"--plot writes a PNG image, so {path} must end in .png.")
-    atomic.check_creatable(path, force=force)
-    require_matplotlib()
-
-
-def save(figure: "Figure", path: str, force: bool) -> None:
-    with about(f"cannot write {path}"), atomic.create(path, force=force) as file:
-        figure.savefig(file, format="png")
-
-
 class Plot:
     def __init__(self, path: str, force: bool) -> None:
-        check_writable(path, force)
+        figures.check_writable(path, force)
         self._path, self._force = path, force
 
     def write(self, picture: Picture | None, report: dict[str, Any]) -> list[str]:
@@ -44,43 +29,41 @@ class Plot:
         if picture is None:
             return [f"{self._path} was not written, as there is nothing to draw."]
         try:
-            save(draw(picture, report), self._path, self._force)
+            figures.save(lambda: draw(picture, report), self._path, self._force)
         except Error as error:
             return [str(error)]
         return []
 
 
 def draw(picture: Picture, report: dict[str, Any]) -> "Figure":
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(12, 9), dpi=100, layout="constrained")
+    figure = figures.new_figure((12, 9))
     (actual, expected), (error, histogram) = figure.subplots(2, 2)
     grids = {
         key: np.array(picture[key], dtype=float).reshape(picture["shape"])
         for key in ("actual", "expected", "errors", "mismatches")
     }
     for key in ("actual", "expected"):
-        grids[key] = grids[key].clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        grids[key] = figures.clipped(grids[key])
     is_line = picture["shape"][0] == 1
     if is_line:
         _draw_lines(actual, expected, error, grids, picture)
     else:
-        _draw_values(figure, actual, expected, grids)
+        _draw_values(actual, expected, grids)
         _draw_errors(figure, error, grids["errors"], grids["mismatches"] > 0)
         for axes in (actual, expected, error):
             _label_image(axes, picture, len(report["shape"]))
     cell = " x ".join(map(str, picture["cell"][1:] if is_line else picture["cell"]))
     is_reduced = picture["cell"] != [1, 1]
     for axes, side, label in zip((actual, expected), ("actual", "expected"), picture["labels"], strict=True):
-        named = side if label == side else f"{side}: {shorten(printable(label), 40)}"
-        axes.set_title(named + (f" (one of each {cell})" if is_reduced else ""), parse_math=False)
+        named = side if label == side else f"{side}: {figures.literal(label)}"
+        axes.set_title(named + (f" (one of each {cell})" if is_reduced else ""))
     reduction = f" (largest of each {cell})" if is_reduced else ""
     error.set_title(f"absolute error{reduction}; red: mismatch")
     _draw_histogram(histogram, np.array(picture["histograms"], dtype=float))
-    field = f"; showing .{printable(picture['field'])}" if picture["field"] else ""
+    field = f"; showing .{figures.literal(picture['field'])}" if picture["field"] else ""
     lines = [f"{report['mismatches']:,} of {report['count']:,} differ{field}"]
-    lines += [shorten(finding["text"], 120) for finding in report["findings"][:3]]
-    figure.suptitle("\n".join(lines), parse_math=False)
+    lines += [figures.literal(finding["text"], 120) for finding in report["findings"][:3]]
+    figure.suptitle("\n".join(lines))
     return figure
 
 
@@ -94,19 +77,19 @@ def _draw_lines(actual: "Axes", expected: "Axes", error: "Axes", grids: Grids, p
     error.plot(index[wrong], grids["errors"][0][wrong], ".", color=_WRONG)
 
 
-def _draw_values(figure: "Figure", actual: "Axes", expected: "Axes", grids: Grids) -> None:
-    from matplotlib import colormaps, colors
+def _draw_values(actual: "Axes", expected: "Axes", grids: Grids) -> None:
+    from matplotlib import colors
 
     # One scale for both, from the side that can be trusted.
     values = grids["expected"][np.isfinite(grids["expected"])]
     if values.size == 0 or values.min() == values.max():
         values = np.append(values, grids["actual"][np.isfinite(grids["actual"])])
     scale = colors.Normalize(values.min(), values.max()) if values.size else None
-    shades = colormaps["viridis"].with_extremes(bad="magenta")
     for axes, key in ((actual, "actual"), (expected, "expected")):
-        image = axes.imshow(grids[key], shades, scale, aspect="auto", interpolation="nearest")
         legend = "" if np.isfinite(grids[key]).all() else " (magenta: NaN, Inf)"
-        figure.colorbar(image, label=f"value{legend}")
+        figures.heat_map(
+            axes, grids[key], "magenta", f"value{legend}", norm=scale, aspect="auto", interpolation="nearest"
+        )
 
 
 def _draw_errors(figure: "Figure", axes: "Axes", errors: np.ndarray, wrong: np.ndarray) -> None:

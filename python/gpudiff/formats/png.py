@@ -1,10 +1,6 @@
 """A picture of an array: a curve, a heat map or a colour image."""
 
-import importlib.util
 import math
-import shlex
-import sys
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -12,56 +8,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpudiff.dtypes import to_numpy
+from gpudiff.formats import figures
 from gpudiff.formats.item import Item
-from gpudiff.formats.messages import printable, shorten
 from gpudiff_common.errors import Error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _MAX_SIDE = 1024
 _MAX_POINTS = 8192
-# matplotlib's arithmetic on ranges overflows near the largest double.
-MAX_MAGNITUDE = 1e300
 _NONFINITE_COLOUR = "red"
-
-
-def require_matplotlib() -> None:
-    if not importlib.util.find_spec("matplotlib"):
-        # The environments of pipx and uv have no pip of their own.
-        python = shlex.quote(sys.executable)
-        raise Error(
-            f"a picture needs matplotlib. Install it with `pip --python {python} install matplotlib`, "
-            f"or `uv pip install --python {python} matplotlib`."
-        )
 
 
 def write(file: BinaryIO, items: Sequence[Item]) -> None:
     (item,) = items
     shape = _picture_shape(item.shape)
-    require_matplotlib()
-    from matplotlib.figure import Figure
+    figures.render(lambda: _draw(item, shape), file, bbox_inches="tight")
 
+
+def _draw(item: Item, shape: tuple[int, ...]) -> "Figure":
     limit = _MAX_POINTS if len(shape) == 1 else _MAX_SIDE
     steps = [math.ceil(extent / limit) for extent in shape]
-    title = f"{printable(shorten(item.name, 40))}  {item.dtype} {item.shape}"
+    title = f"{figures.literal(item.name)}  {item.dtype} {item.shape}"
     if item.dtype.startswith("complex"):
         title += ", modulus"
     if max(steps) > 1:
         title += f"\nsampled in steps of {' x '.join(map(str, steps[:2]))}"
 
-    with warnings.catch_warnings():
-        # Missing glyphs and casts of NaN are no news to the user.
-        warnings.simplefilter("ignore")
-        values = _sample(item, shape, steps)
-        figure = Figure(figsize=(8, 6), dpi=150, layout="constrained")
-        axes = figure.subplots()
-        axes.set_title(title, parse_math=False, usetex=False)
-        if len(shape) == 1:
-            _draw_curve(axes, values, steps[0])
-        else:
-            _draw_image(axes, values, shape, item.dtype)
-        figure.savefig(file, format="png", bbox_inches="tight")
+    values = _sample(item, shape, steps)
+    figure = figures.new_figure((8, 6), dpi=150)
+    axes = figure.subplots()
+    axes.set_title(title)
+    if len(shape) == 1:
+        _draw_curve(axes, values, steps[0])
+    else:
+        _draw_image(axes, values, shape, item.dtype)
+    return figure
 
 
 def _picture_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -87,7 +70,7 @@ def _sample(item: Item, shape: tuple[int, ...], steps: list[int]) -> NDArray[np.
         values[low:high] = np.abs(picked) if picked.dtype.kind == "c" else picked
         start += elements.size
     values[~np.isfinite(values)] = np.nan
-    return values.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE).reshape(positions.shape)
+    return figures.clipped(values).reshape(positions.shape)
 
 
 def _draw_curve(axes: "Axes", values: NDArray[np.float64], step: int) -> None:
@@ -99,8 +82,6 @@ def _draw_curve(axes: "Axes", values: NDArray[np.float64], step: int) -> None:
 
 
 def _draw_image(axes: "Axes", values: NDArray[np.float64], shape: tuple[int, ...], dtype: str) -> None:
-    from matplotlib import colormaps
-
     rows, columns = shape[:2]
     options: dict[str, Any] = {
         "extent": (-0.5, columns - 0.5, rows - 0.5, -0.5),
@@ -110,8 +91,7 @@ def _draw_image(axes: "Axes", values: NDArray[np.float64], shape: tuple[int, ...
     if len(shape) == 3:
         axes.imshow(_colours(values, dtype), **options)
     else:
-        image = axes.imshow(values, colormaps["viridis"].with_extremes(bad=_NONFINITE_COLOUR), **options)
-        axes.figure.colorbar(image)
+        figures.heat_map(axes, values, _NONFINITE_COLOUR, **options)
     axes.locator_params(integer=True)
     axes.set(xlabel="column", ylabel="row")
 

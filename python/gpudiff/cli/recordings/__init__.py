@@ -1,1 +1,1 @@
-"""The arrays of recorded runs. The plugin's `recording` package has the rest of the format."""
+"""`gpudiff compare DIR1 DIR2`. gpudiff_common.recordings reads and writes the format."""

@@ -1,23 +1,30 @@
 """`gpudiff compare DIR1 DIR2 --plot FILE.png`: how the error grows over the hits."""
 
 import math
+from typing import TYPE_CHECKING
 
 from gpudiff.cli.recordings.divergence import Comparison
-from gpudiff.engine.plotting import save
+from gpudiff.formats import figures
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_IN_LEGEND = 10
 
 
 def write(comparison: Comparison, path: str, force: bool) -> None:
-    from matplotlib.figure import Figure
+    figures.save(lambda: _draw(comparison), path, force)
+
+
+def _draw(comparison: Comparison) -> "Figure":
     from matplotlib.ticker import MaxNLocator
 
-    figure = Figure(figsize=(8, 6), layout="constrained")
+    figure = figures.new_figure((8, 6))
     errors, counts = figure.subplots(2, sharex=True)
     for series in comparison.series:
         hits = [row["hit"] for row in series.rows]
-        # A dollar sign would start a formula, and a leading underscore would hide the label.
-        style = {"marker": ".", "label": " " + series.title.replace("$", r"\$")}
+        # A leading underscore would hide the label.
+        style = {"marker": ".", "label": " " + figures.literal(series.title, 80)}
         errors.plot(hits, [float(row["absolute"] or math.nan) for row in series.rows], **style)
         wrong = [math.nan if row["mismatches"] is None else row["mismatches"] for row in series.rows]
         counts.plot(hits, wrong, **style)
@@ -33,4 +40,4 @@ def write(comparison: Comparison, path: str, force: bool) -> None:
             axes.axvline(first.hit, color="grey", linestyle=":")
     if 0 < len(comparison.series) <= _MOST_IN_LEGEND:
         counts.legend()
-    save(figure, path, force)
+    return figure
