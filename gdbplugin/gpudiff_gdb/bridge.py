@@ -41,6 +41,13 @@ def reference_path(name: str = "") -> str:
     return str(call("reference_path", name=name))
 
 
+def dtype_name(spelling: str) -> str | None:
+    try:
+        return str(call("dtype_name", spelling=spelling))
+    except Error:
+        return None
+
+
 def is_live(path: str) -> bool:
     return bool(call("is_live", path=path))
 

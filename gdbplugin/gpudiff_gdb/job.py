@@ -25,7 +25,7 @@ from gpudiff_common.syntax.operands import parse_operand
 from gpudiff_common.syntax.options import Parsed, Usage
 from gpudiff_common.syntax.words import split_words
 
-from . import engine, observers, references, settings, snapshots
+from . import casts, engine, observers, references, settings, snapshots
 from .buffer import Buffer
 from .expressions import Expressions, is_type
 from .program.access import Access
@@ -84,13 +84,14 @@ class Job:
     def _resolve(self, operand: Operand, is_argument: bool) -> Operand:
         """Replaces the kinds of operand that only the debugger knows."""
         if isinstance(operand, ExpressionOperand):
-            found = self._expressions.operand(
-                operand.label,
-                has_extent=operand.extent is not None,
-                reinterpret=bool(operand.as_dtype),
-                by_value=is_argument,
-            )
-            return _operand_for(operand, found)
+            return self._evaluate(operand, is_argument)
+        found = self._find(operand)
+        if isinstance(found, _BufferOperand):
+            buffer, dtype = casts.to_program_type(found, found.buffer)
+            return found.replace(buffer=buffer, as_dtype=dtype)
+        return found.replace(as_dtype=casts.to_program_type(found, None)[1])
+
+    def _find(self, operand: Operand) -> Operand:
         if isinstance(operand, SnapshotOperand):
             kept = snapshots.find(operand.name)
             self._warnings += [f"when {operand.label} was taken, {warning}" for warning in kept.warnings]
@@ -99,6 +100,16 @@ class Job:
         if isinstance(operand, RecordingOperand):
             raise Error(f"{operand.label} is a recording, which only gpu-watch can follow, as EXPECTED.")
         return operand
+
+    def _evaluate(self, operand: ExpressionOperand, is_argument: bool) -> Operand:
+        def plainly(text: str, reinterpret: bool) -> Buffer | int | float:
+            has_extent = operand.extent is not None
+            return self._expressions.operand(
+                text, has_extent=has_extent, reinterpret=reinterpret, by_value=is_argument
+            )
+
+        found, dtype = casts.evaluate(operand, plainly)
+        return _operand_for(operand.replace(as_dtype=dtype), found)
 
     def _locate(self, operands: Sequence[Operand], sync: bool) -> tuple[Operand, ...]:
         """All at once, since each question to the helper is a call into the program."""

@@ -13,6 +13,7 @@ from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import Compare
 from gpudiff_common.protocol.operands import LocalOperand, NumberOperand, Operand
 from gpudiff_common.protocol.options import Options
+from gpudiff_common.syntax import requests
 
 
 def compare(
@@ -65,8 +66,9 @@ def compare(
     # Against an array a NumPy scalar is a number; against another scalar its dtype chooses the rule.
     are_scalars = all(isinstance(side, numbers.Number) for side in (actual, expected))
     operands = [
-        _operand(side, label, are_scalars).replace(
-            as_dtype=None if read_as is None else arrays.dtype_name(read_as)
+        requests.read_as(
+            _operand(side, label, are_scalars),
+            {} if read_as is None else {"dtype": arrays.dtype_name(read_as)},
         )
         for side, label, read_as in ((actual, "actual", dtype), (expected, "expected", ref_dtype))
     ]

@@ -6,6 +6,7 @@ import os
 import re
 from typing import Callable
 
+from ..dtypes import DTYPES
 from ..errors import Error
 from ..formats import OPERAND_SUFFIXES
 from ..protocol.operands import (
@@ -27,8 +28,11 @@ MAX_NESTING = 16
 FILE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, OPERAND_SUFFIXES))}))(?::(?!:)(.*))?$", re.I | re.S)
 NAME = re.compile(r"[^\W\d]\w*$")
 _PREFIX = re.compile(r"(ref|snap|file|run):(?!:)(.*)$", re.S)
+# To a pointer to a type of one name, such as `bf16`, `const unsigned int` or `c10::Half`.
+CAST = re.compile(r"\(\s*(?:const\s+)?([A-Za-z_][\w:]*(?: +(?!const\b)[a-z]+)*)(?:\s+const)?\s*\*\s*\)\s*")
 # As in NumPy: x[0:4]. A colon after a question mark, in quotes or in `::` is C++.
 _SLICED = re.compile(r"([^?]+)\[([-\w, ]*:(?:[-\w, ]+:)*[-\w, ]*)]$")
+_DTYPE_OF_CLASS = {name: row.name for row in DTYPES.values() for name in row.cxx_types.split()}
 _INTEGER = re.compile(r"([-+]?(?:0x[0-9a-f]+|[0-9]+))[ul]*$", re.I)
 _REAL = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?$|([-+]?(?:inf|nan))$", re.I)
 
@@ -47,6 +51,11 @@ def integers(text: str, evaluate: Evaluator) -> tuple[int, ...]:
     return numbers
 
 
+def dtype_spelling(cast: re.Match[str]) -> str:
+    """Of a match of CAST, as --dtype would take it."""
+    return _DTYPE_OF_CLASS.get(cast[1], " ".join(cast[1].split()))
+
+
 def absolute_path(path: str) -> str:
     """The engine does not follow the debugger's `cd`."""
     return os.path.join(os.getcwd(), os.path.expanduser(path))
@@ -56,19 +65,45 @@ def parse_operand(word: str, evaluate: Evaluator, quoted: bool = True, depth: in
     """`quoted` is false where a shell has already removed the quotes around a path."""
     if depth > MAX_NESTING:
         raise Error(f"calls nest deeper than {MAX_NESTING}. Combine some of them in the reference.")
+    cast = CAST.match(word)
+    if cast and word[cast.end() :]:
+        operand = _without_cast(word[cast.end() :], evaluate, quoted, depth)
+        label = cast[0] + operand.label
+        if isinstance(operand, (ExpressionOperand, NumberOperand)):
+            # Only the debugger can tell how far the cast reaches, and whether the program has such a type.
+            return operand.convert(ExpressionOperand, label=label)
+        return operand.replace(label=label, as_dtype=dtype_spelling(cast))
+    return _without_cast(word, evaluate, quoted, depth)
+
+
+def _without_cast(word: str, evaluate: Evaluator, quoted: bool, depth: int) -> Operand:
     plain = unquote(word) if quoted else word
     prefix = _PREFIX.match(plain)
     if prefix and prefix[1] == "file":
         whole_is_path = os.path.exists(absolute_path(prefix[2]))
     else:
-        whole_is_path = not prefix and bool(FILE.match(plain))
+        # A key may hold an @, so after one an extent needs its parentheses.
+        whole_is_path = not prefix and bool(FILE.match(plain)) and not re.search(r"@\(.*\)$", plain, re.S)
     *head, last = [word] if whole_is_path else split_at(word, "@".__eq__)
     if not head:
         return _without_extent(word, evaluate, quoted, depth)
     text = "@".join(head)
     if not text.strip():
         raise Error(f"'{word}' has nothing before the @. Write POINTER@COUNT, with no spaces.")
-    return _without_extent(text, evaluate, quoted, depth).replace(extent=integers(last.strip(), evaluate))
+    operand = _without_extent(text, evaluate, quoted, depth)
+    extent, strides = _extent_and_strides(last.strip(), evaluate)
+    return operand.replace(extent=extent, as_strides=strides)
+
+
+def _extent_and_strides(text: str, evaluate: Evaluator) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+    parts = [part.strip() for part in split_at(inside_parentheses(text) or text, ";".__eq__)]
+    if len(parts) == 1:
+        return integers(text, evaluate), None
+    if len(parts) == 2 and all(parts):
+        extent, strides = (integers(part, evaluate) for part in parts)
+        if len(extent) == len(strides):
+            return extent, strides
+    raise Error(f"'{text}' needs one stride for each extent, as in (ROWS, COLUMNS; ROW_STRIDE, 1).")
 
 
 def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) -> Operand:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Mapping, Sequence
 
+from ..errors import Error
 from ..protocol.jobs import Compare
 from ..protocol.operands import Operand
 from ..protocol.options import Options
@@ -18,9 +19,11 @@ def options_of(given: Mapping[str, Any]) -> Options:
 
 
 def read_as(operand: Operand, given: Mapping[str, Any], prefix: str = "") -> Operand:
-    """Adds what --dtype, --strides and --order, or their --ref- forms, say of it."""
+    """Adds what --dtype, --strides and --order, or their --ref- forms, say. A dtype overrides a cast."""
     said = {f"as_{key}": given.get(prefix + key) for key in ("dtype", "strides", "order")}
-    return operand.replace(**said)
+    if operand.as_strides and (said["as_strides"] or said["as_order"]):
+        raise Error(f"{operand.label} has strides. Leave out --{prefix}strides and --{prefix}order.")
+    return operand.replace(**{key: value for key, value in said.items() if value is not None})
 
 
 def comparison(

@@ -88,7 +88,9 @@ Operands:
   PATH.npz:KEY          One array of a file. Also .safetensors and .pt.
   file:PATH             Any file: a known format, or else raw bytes.
   snap:NAME             A copy kept by gpu-snapshot.
-  NUMBER                The same value for every element."""
+  NUMBER                The same value for every element.
+  (DTYPE*) OPERAND      Its bytes as another dtype, as in (bf16*) p.
+  OPERAND@(R,C; S,T)    A shape with strides, in elements."""
 
 COMPARE = Usage(
     "gpu-compare",
