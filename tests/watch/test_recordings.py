@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support import tools
 from support.debugger import debug
 
 VERSION_1 = Path(__file__).with_name("recording-v1")
 RECORD = "gpu-watch checkpoint values@n --record"
+CALL = tools.line_of(Path(__file__).with_name("programs") / "steps.cpp", "checkpoint(values.data()")
 FOLLOW = "gpu-watch checkpoint values@n run:"
 
 
@@ -222,3 +224,52 @@ def test_damage_is_an_error(shell, name, old, new, message):
     Path("damaged", name).write_text((VERSION_1 / name).read_text().replace(old, new))
     done = shell("compare", "damaged", VERSION_1)
     assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.fixture
+def kept(gdb, steps):
+    debug(gdb, steps, [f"{RECORD} kept", "run 4 0"])
+
+
+@pytest.mark.parametrize("fault", [0, 3])
+def test_each_inferior_follows_the_recording_from_its_start(gdb, steps, kept, fault):
+    first = ["tbreak one_step<float> if step == 3", "run 4 0"]
+    second = [f"add-inferior -exec {steps}", "inferior 2", f"run 4 {fault}"]
+    out = debug(gdb, steps, [f"{FOLLOW}kept --keep-going", *first, *second, "inferior 1", "continue"])
+    assert ("mismatch at hit 3; the last match was hit 2" in out.text) == bool(fault)
+    summary = "7 matches, 1 mismatch (the first at hit 3)" if fault else "8 matches, 0 mismatches"
+    assert f"8 hits, {summary}\n" in out["continue"]
+
+
+def test_a_second_inferior_that_ends_early_is_reported(gdb, steps, kept):
+    second = [f"add-inferior -exec {steps}", "inferior 2", "run 3 0", "inferior 1", "continue"]
+    out = debug(gdb, steps, [f"{FOLLOW}kept", "tbreak before_the_end", "run 4 0", *second])
+    assert "7 matches, 0 mismatches; fewer hits than recorded" in out["continue"]
+
+
+def test_a_recording_holds_one_inferior(gdb, steps):
+    second = [f"add-inferior -exec {steps}", "inferior 2", "run 9 0", "kill", "inferior 1", "continue"]
+    out = debug(gdb, steps, [f"{RECORD} one", "tbreak before_the_end", "run 2 0", *second])
+    assert "is recording inferior 1" in out["run 9 0"]
+    assert [line["hit"] for line in lines_of("one")] == [1, 2]
+
+
+def test_a_forked_child_counts_with_its_parent(gdb, steps):
+    both = ["set detach-on-fork off", "set schedule-multiple on"]
+    for watch in (f"{RECORD} both", f"{FOLLOW}both"):
+        out = debug(gdb, steps, [*both, watch, "run 2 0 child", "inferior 1", "continue"])
+    assert "4 hits, 4 matches, 0 mismatches\n" in out.text
+
+
+@pytest.mark.parametrize(
+    ("mark", "back"),
+    [
+        ("checkpoint", ["restart 1", "continue"]),
+        ("record", ["reverse-continue"]),
+        ("record", ["record goto begin", "continue"]),
+    ],
+)
+def test_going_back_is_an_error_and_no_mismatch(gdb, steps, kept, mark, back):
+    to_the_call = ["break one_step<float> if step == 2", "run 4 0", "delete 2", f"advance {CALL}"]
+    out = debug(gdb, steps, [f"{FOLLOW}kept", *to_the_call, mark, "next", *back])
+    assert "has gone back in time" in out[-1] and "MISMATCH" not in out.text

@@ -14,6 +14,7 @@ from ..lockstep import Pairing, Partners
 from ..terminal import announce
 from ..variables import set_variables
 from . import motion
+from .counter import HitCounter
 from .score import Score
 from .verdict import Check, Verdict
 
@@ -33,12 +34,14 @@ class Watch:
         self.wants_stop = False
         self.partners: Partners | None = None  # If this run has taken a reference's check.
         self._every = options.get("every", 1)
+        self.counter = HitCounter()
         self.breakpoint = _Breakpoint(location, self._at_hit)
         self.score = Score(self.breakpoint.number, name, location)
 
     def end_run(self) -> None:
         self.check.end_run()
         self.partners = None
+        self.counter = HitCounter()
         self.score = Score(self.score.number, self.name, self.score.location)
 
     def _at_hit(self) -> bool:
@@ -47,10 +50,11 @@ class Watch:
             # gdb looks at the condition and the ignore count only after it has asked us.
             if _is_in_stub() or not self._condition_holds():
                 return False
-            self.score.hits += 1
+            self.score.begin_hit(self.counter.count())
             verdict = self._check_or_skip()
         except (Exception, KeyboardInterrupt) as error:
-            self.score.hits = hits_before + 1
+            if self.score.hits == hits_before:
+                self.score.begin_hit(self.counter.count())
             verdict = Verdict("error", f"ERROR  {explain(error)}")
         self.score.add(verdict)
         if verdict.kind not in ("mismatch", "error"):
@@ -63,14 +67,16 @@ class Watch:
         return stops
 
     def _check_or_skip(self) -> Verdict:
-        skipping = self.breakpoint.ignore_count > 0 or self.score.hits % self._every != 0
+        if self.check.depends_on_order or self.partners:
+            self.counter.check_order()
+        skipping = self.breakpoint.ignore_count > 0 or self.score.hit % self._every != 0
         pairing = Pairing()
         with pairing.at_hit():
             try:
                 # The reference has made this step, also if the hit is skipped or its operands cannot be read.
                 for name in self.check.reference_names(skipping):
                     pairing.join(name)
-                return Verdict("skipped") if skipping else self.check.at_hit(self.score.hits)
+                return Verdict("skipped") if skipping else self.check.at_hit(self.score.hit)
             finally:
                 self.partners = pairing.partners or self.partners
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any, ClassVar
 
+import gdb
+
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol import jobs
@@ -18,6 +20,7 @@ from gpudiff_common.syntax.watches import WATCH
 
 from .. import observers
 from ..job import Job
+from .counter import run_of
 from .verdict import Check, Verdict, of_result
 
 _OUTPUTS = ("save", "plot")
@@ -81,7 +84,7 @@ class Compare(_OfLine):
 
     def _compare(self, hit: Hit | None, files: dict[str, str]) -> jobs.CheckResult:
         job, sides, options = self._line.at_this_stop()
-        warnings = hit.doubts(sides[1].label) if hit else []
+        warnings = hit.warnings_about(sides[1].label) if hit else []
         if hit:
             sides[1] = hit.operand(sides[1])
         options = {key: value for key, value in options.items() if key not in _OUTPUTS}
@@ -98,14 +101,16 @@ def recording_to_read(path: str) -> str:
 
 
 class Replay(Compare):
+    depends_on_order = True
+
     def __init__(self, line: Line, name: str, folder: str) -> None:
         super().__init__(line)
         self._name, self._folder, self._label = name, folder, line.operands[1].label
-        self._cursor: Cursor | None = None
+        self._cursors: dict[int, Cursor] = {}  # By run.
+        self._sought: dict[int, int] = {}
         self._last = 0
         self._total: int | None = None
         self._open()
-        self.end_run()
 
     def _open(self) -> Cursor:
         recording = Recording(self._folder)
@@ -116,11 +121,14 @@ class Replay(Compare):
                 f"{', '.join(last_hits) or 'no hits at all'}. Choose one with --name."
             )
         self._last, self._total = last_hits[self._name], recording.totals.get(self._name)
-        self._cursor = Cursor(recording, self._name)
-        return self._cursor
+        return Cursor(recording, self._name)
 
     def at_hit(self, number: int) -> Verdict:
-        hit = (self._cursor or self._open()).seek(number)
+        own_run = run_of(gdb.selected_inferior())
+        if own_run not in self._cursors or number <= self._sought.get(own_run, 0):
+            self._cursors[own_run] = self._open()
+        self._sought[own_run] = number
+        hit = self._cursors[own_run].seek(number)
         if hit is None:
             return Verdict(
                 "mismatch", f"MISMATCH  more hits than recorded: {self._label} ends at hit {self._last:,}"
@@ -142,20 +150,30 @@ class Replay(Compare):
 
     def end_run(self) -> None:
         super().end_run()
-        self._cursor = None
+        self._cursors.clear()
 
 
 class Record(_OfLine):
+    depends_on_order = True
     _writers: ClassVar[dict[str, Writer]] = {}
 
     def __init__(self, line: Line, name: str, folder: str) -> None:
         super().__init__(line)
         self._name, self._folder = name, folder
         self._force = bool(line.options.get("force"))
+        self._run: int | None = None
+        self._has_refused = False
         if folder not in self._writers:
             check_free(folder, self._force)
 
     def at_hit(self, number: int) -> Verdict:
+        own_run = run_of(gdb.selected_inferior())
+        self._run = self._run or own_run
+        if own_run != self._run:
+            self._has_refused = True  # Its hits must not pass for the total.
+            raise Error(
+                f"{self._folder} is recording inferior {self._run}, and holds one run. Record each by itself."
+            )
         if self._folder not in self._writers:
             # An old recording goes only once the watch has shown that it can read its array.
             if manifest_of(self._folder):
@@ -167,11 +185,12 @@ class Record(_OfLine):
         return Verdict("recorded", warnings=stored.warnings)
 
     def at_exit(self, hits: int) -> str | None:
-        if self._folder in self._writers:
+        if self._folder in self._writers and not self._has_refused:
             self._writers[self._folder].note_total(self._name, hits)
         return None
 
     def end_run(self) -> None:
+        self._run, self._has_refused = None, False
         if self._folder in self._writers:
             self._writers.pop(self._folder).close()
 

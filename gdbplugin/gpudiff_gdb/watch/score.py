@@ -20,16 +20,23 @@ class Score:
     def __init__(self, number: int | None, name: str, location: str) -> None:
         self.number, self.name, self.location = number, name, location
         self.hits = 0
+        self.hit = 0  # The number of the present one. Each inferior's run counts from 1.
         self.kinds: Counter[str] = Counter()
         self.last_match: int | None = None
         self.missing_hits: str | None = None
         self._first: dict[str, dict[str, Any]] = {}
         self._warnings: list[str] = []
 
+    def begin_hit(self, number: int) -> None:
+        self.hits += 1
+        self.hit = number
+        if self.last_match and self.last_match >= number:
+            self.last_match = None  # It was in another run.
+
     def add(self, verdict: Verdict) -> None:
         self.kinds[verdict.kind] += 1
         if verdict.kind == "match":
-            self.last_match = self.hits
+            self.last_match = self.hit
         elif verdict.kind in ("mismatch", "error") and verdict.kind not in self._first:
             self._first[verdict.kind] = self.event(verdict)
         for warning in verdict.warnings:
@@ -41,7 +48,7 @@ class Score:
 
     def count(self, verdict: Verdict) -> None:
         """A new hit, and what it came to."""
-        self.hits += 1
+        self.begin_hit(self.hits + 1)
         self.add(verdict)
 
     def event(self, verdict: Verdict) -> dict[str, Any]:
@@ -54,9 +61,9 @@ class Score:
             before = "no earlier hit matched"
         what = "mismatch" if verdict.kind == "mismatch" else "could not check"
         return {
-            "hit": self.hits,
+            "hit": self.hit,
             "last_match": self.last_match,
-            "text": f"{self._title}: {what} at hit {self.hits:,}; {before}\n{verdict.text}",
+            "text": f"{self._title}: {what} at hit {self.hit:,}; {before}\n{verdict.text}",
             "reports": list(verdict.reports),
         }
 

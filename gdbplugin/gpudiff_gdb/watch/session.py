@@ -47,10 +47,13 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
     was_killed = not hasattr(event, "exit_code")
     active = [it for it in watches if not was_killed and it.breakpoint.is_valid() and it.breakpoint.enabled]
     _find_next_checks(active, event.inferior.num)
-    if any(inferior != event.inferior for inferior in processes()):
+    alive = [inferior for inferior in processes() if inferior != event.inferior]
+    for watch in watches:
+        hits = watch.counter.end(event.inferior, alive)
+        if hits and watch in active:
+            watch.score.missing_hits = watch.check.at_exit(hits) or watch.score.missing_hits
+    if alive:
         return
-    for watch in active:
-        watch.score.missing_hits = watch.check.at_exit(watch.score.hits) or watch.score.missing_hits
     ended = scores()
     # Before the scores start afresh, or an interrupt in between would lose them.
     for listener in listeners:

@@ -21,6 +21,9 @@ def of_result(result: CheckResult) -> Verdict:
 
 
 class Check:
+    # Whether a hit's number says what it is compared with.
+    depends_on_order = False
+
     def at_hit(self, number: int) -> Verdict:
         raise NotImplementedError
 

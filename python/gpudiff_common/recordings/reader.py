@@ -34,7 +34,7 @@ class Hit(NamedTuple):
             return recording.convert(CopyOperand, path=self.path, description=self.struct)
         return recording.convert(FileOperand, path=self.path)
 
-    def doubts(self, label: str) -> list[str]:
+    def warnings_about(self, label: str) -> list[str]:
         return [f"when {label} was recorded, {warning}" for warning in self.warnings]
 
 

@@ -107,7 +107,7 @@ class Comparison:
         labelled = list(zip((actual, expected), self._labels, strict=True))
         sides = [hit.operand(Operand(label=label)) for hit, label in labelled]
         request = requests.comparison(sides, options, shell_operand)
-        warnings = [doubt for hit, label in labelled for doubt in hit.doubts(label)]
+        warnings = [warning for hit, label in labelled for warning in hit.warnings_about(label)]
         try:
             return jobs.compare(request.replace(warnings=tuple(warnings)))
         except ShapesDiffer:
