@@ -69,7 +69,7 @@ class Child:
             if time.monotonic() > deadline:
                 raise Error(f"it did not start in time.\n{self.new_output()}".rstrip())
         if not (select.select([ready], [], [], 0)[0] and os.read(ready, 1)):
-            # The pipe may close before its last words are written.
+            # The pipe may close before its final output is written.
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             raise Error(self.new_output().rstrip() or "it ended without a word.")

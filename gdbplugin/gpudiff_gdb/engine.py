@@ -42,7 +42,7 @@ class _Engine:
             raise Error(f"cannot start gpudiff's engine: {error}") from None
         self.connection = bridge.Connection(socket, "the engine")
 
-    def converse(self, number: int, serve: Server | None, progress: Progress) -> Message:
+    def await_reply(self, number: int, serve: Server | None, progress: Progress) -> Message:
         cpu_time, last_sign = -1, time.monotonic()
         taken = None
         while True:
@@ -88,12 +88,12 @@ def run(request: Request[R], serve: Server | None = None) -> R:
     engine = _engine
     try:
         with Progress() as progress:
-            reply = engine.converse(engine.connection.send_request(request), serve, progress)
+            reply = engine.await_reply(engine.connection.send_request(request), serve, progress)
     except PeerLost as error:
-        last_words = engine.child.new_output().strip()
+        final_output = engine.child.new_output().strip()
         stop()
         raise Error(
-            f"{str(error).rstrip('.')}. The next command starts a new engine.\n{last_words}".rstrip()
+            f"{str(error).rstrip('.')}. The next command starts a new engine.\n{final_output}".rstrip()
         ) from None
     except BaseException:
         stop()

@@ -24,8 +24,10 @@ _starts = itertools.count(1)
 
 def path() -> str:
     if _child and not _child.is_alive():
-        last_words = _child.new_output()
-        raise Error(f"the reference has ended. Start it with `gpu-reference FILE.py`.\n{last_words}".rstrip())
+        final_output = _child.new_output()
+        raise Error(
+            f"the reference has ended. Start it with `gpu-reference FILE.py`.\n{final_output}".rstrip()
+        )
     return _chosen or bridge.reference_path()
 
 

@@ -32,13 +32,13 @@ def _own_folders() -> list[str]:
     return [_PACKAGES, *filter(os.path.isabs, lines)]
 
 
-class _Lender:
+class _FallbackFinder:
     """The last finder: gives gpudiff's own copy of a package that it needs and this environment lacks."""
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        lent = name in ("numpy", "ml_dtypes", "safetensors")
-        return PathFinder.find_spec(name, _own_folders()) if lent else None
+        is_ours = name in ("numpy", "ml_dtypes", "safetensors")
+        return PathFinder.find_spec(name, _own_folders()) if is_ours else None
 
 
 def _install_command() -> str:
@@ -56,7 +56,7 @@ def _install_command() -> str:
 
 def _load_gpudiff() -> None:
     if os.path.exists(os.path.join(_HERE, "_core" + EXTENSION_SUFFIXES[0])):
-        sys.meta_path.append(_Lender)
+        sys.meta_path.append(_FallbackFinder)
         _load_own_package("gpudiff_common")
         _load_own_package("gpudiff")
     elif not importlib.util.find_spec("gpudiff"):

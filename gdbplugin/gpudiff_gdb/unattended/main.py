@@ -21,7 +21,7 @@ from ..scopes import Undo
 from ..watch import session, sourcing
 from ..watch.score import Score
 from ..watch.verdict import of_result
-from .fate import Fate
+from .exit_status import ExitTracker
 from .journal import Journal
 
 
@@ -56,7 +56,7 @@ class _Run:
     def __init__(self, keep_going: bool, journal: Journal) -> None:
         self._keep_going = keep_going
         self._journal = journal
-        self._fate = Fate(journal.explains)
+        self._exit = ExitTracker(journal.explains)
         self._errors: list[str] = []
         self._scores: list[Score] = []
         self._by_hand = Score(None, "gpu-compare", "")
@@ -94,15 +94,15 @@ class _Run:
             self._errors = [earlier for earlier in self._errors if earlier not in message] + [message]
 
     def _drive(self) -> None:
-        if not self._must_end() and not self._fate.has_exited and not session.processes():
+        if not self._must_end() and not self._exit.has_exited and not session.processes():
             gdb.execute("run")
         while session.processes() and not self._must_end():
             _resume()
         if session.processes() or self._errors or self._was_cut_short:
             return
-        if not self._fate.came_to_its_end:
+        if not self._exit.has_finished:
             raise Error("the checks killed or detached the program. Let it run to its end.")
-        if not self._fate.failures:
+        if not self._exit.failures:
             self._errors += _unmade_comparisons()
 
     def _must_end(self) -> bool:
@@ -113,7 +113,7 @@ class _Run:
         return bool(
             self._was_cut_short
             or self._errors
-            or self._fate.must_end
+            or self._exit.must_end
             or self._journal.has_aborted
             or own["error"]
             or (own["mismatch"] and not self._keep_going)
@@ -126,7 +126,7 @@ class _Run:
         self._journal.catch_up()
         others = [score for score in (self._by_hand, self._journal.score) if score.hits]
         scores = (self._scores or session.scores()) + others
-        errors = self._errors + self._fate.failures
+        errors = self._errors + self._exit.failures
         if not scores and not errors:
             errors = [
                 "nothing was checked: no watch was set, and no comparison was made. Add a gpu-watch line."
@@ -134,8 +134,8 @@ class _Run:
         return {
             "watches": [score.json() for score in scores],
             "errors": errors,
-            "finished": self._fate.came_to_its_end and not self._was_cut_short,
-            "exit_code": self._fate.exit_code,
+            "finished": self._exit.has_finished and not self._was_cut_short,
+            "exit_code": self._exit.exit_code,
         }
 
 

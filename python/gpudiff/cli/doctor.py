@@ -111,7 +111,7 @@ class _Trial(NamedTuple):
         return cls(output, _after("preloaded:", output), json.loads('{"' + report) if report else {})
 
     @property
-    def last_words(self) -> str:
+    def final_output(self) -> str:
         lines = self.output.partition('\n{"')[0].strip().splitlines()
         return "\n".join([line for line in lines if line and not line.startswith("ref:")][-5:])
 
@@ -121,7 +121,7 @@ class _Trial(NamedTuple):
             return None
         # A reference that did not start is the cause of the comparison's own error.
         _, failed, why = self.output.partition("gpu-reference: ")
-        return why.partition("\nBreakpoint")[0] if failed else self.report.get("error") or self.last_words
+        return why.partition("\nBreakpoint")[0] if failed else self.report.get("error") or self.final_output
 
 
 def _on_host(debugger: str) -> Generator[Result, None, bool]:
@@ -132,7 +132,9 @@ def _on_host(debugger: str) -> Generator[Result, None, bool]:
             "Allow ptrace: in a container, --cap-add SYS_PTRACE; "
             "with Yama, sysctl kernel.yama.ptrace_scope=1. $SHELL must name a working shell."
         )
-        yield Result("FAIL", "  ptrace", f"cannot run a program to a breakpoint:\n{trial.last_words}", repair)
+        yield Result(
+            "FAIL", "  ptrace", f"cannot run a program to a breakpoint:\n{trial.final_output}", repair
+        )
         return False
     yield Result("ok", "  ptrace", "runs a program to a breakpoint")
     loaded, _, why = trial.preloaded.partition(" ")
@@ -152,7 +154,7 @@ def _on_host(debugger: str) -> Generator[Result, None, bool]:
 def _on_gpu(debugger: str) -> Result:
     trial = _Trial.of(debugger, "matmul")
     if trial.preloaded is None or trial.fault:
-        text = trial.last_words if trial.preloaded is None else str(trial.fault)
+        text = trial.final_output if trial.preloaded is None else str(trial.fault)
         repair = (
             "Check with nvidia-smi that the GPU has room, "
             "and a driver as new as the toolkit that built gpudiff."

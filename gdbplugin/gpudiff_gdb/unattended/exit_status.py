@@ -29,7 +29,7 @@ def _name_of(number: int) -> str:
     return next((known.name for known in signal.Signals if known == number), f"signal {number}")
 
 
-class Fate:
+class ExitTracker:
     """The checks may run the program several times, and a later success hides no failure."""
 
     def __init__(self, is_expected: Callable[[int, str], bool]) -> None:
@@ -37,7 +37,7 @@ class Fate:
         self.must_end = False
         self.exit_code: int | None = None
         self.has_exited = False
-        self.came_to_its_end = False
+        self.has_finished = False
         self._is_expected = is_expected
         self._signal: str | None = None
         self._is_delivered = False
@@ -62,7 +62,7 @@ class Fate:
 
     def _on_exit(self, event: gdb.ExitedEvent) -> None:
         code, killer = getattr(event, "exit_code", None), gdb.convenience_variable("_exitsignal")
-        self.has_exited, self.came_to_its_end = True, code is not None or killer is not None
+        self.has_exited, self.has_finished = True, code is not None or killer is not None
         self.exit_code = self.exit_code or code
         if code:
             self._fail(f"the program exited with status {code}.")
