@@ -29,6 +29,7 @@ def compare(
     ref_dtype: object = None,
     shape: int | Sequence[int] | None = None,
     slice: str | None = None,
+    ref_slice: object = None,
     show: int = 10,
     findings: bool = True,
     save: str | os.PathLike[str] | None = None,
@@ -54,6 +55,7 @@ def compare(
         nan_differs=bool(nan_differs),
         shape=None if shape is None else arrays.extents_of(shape),
         slice=slice or "",
+        ref_slice="" if ref_slice is None else _slice_text(ref_slice),
         show=_count("show", show),
         save=None if save is None else os.fspath(save),
         map=bool(map),
@@ -98,6 +100,23 @@ def _count(name: str, value: int) -> int:
     if not 0 <= operator.index(value) < 2**63:
         raise Error(f"{name} must be 0 or more, and less than 2**63; got {value}.")
     return operator.index(value)
+
+
+def _slice_text(index: object) -> str:
+    """Of text, or of an index such as numpy.s_[4:8, :]."""
+    if isinstance(index, str):
+        return index
+    if isinstance(index, tuple):
+        return ",".join(map(_slice_text, index))
+    if isinstance(index, slice):
+        return ":".join("" if it is None else _slice_text(it) for it in (index.start, index.stop, index.step))
+    if index is Ellipsis:
+        return "..."
+    if isinstance(index, numbers.Integral):
+        return str(int(index))
+    raise Error(
+        f'ref_slice is text such as "4:8,:", or a basic index such as numpy.s_[4:8, :]; got {index!r}.'
+    )
 
 
 def _operand(value: object, label: str, keeps_dtype: bool = False) -> Operand:

@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support import tools
+
 
 def open_mpi():
     mpirun = shutil.which("mpirun.openmpi") or pytest.skip("needs Open MPI: apt install openmpi-bin")
@@ -59,3 +61,35 @@ def test_the_innermost_launcher_gives_the_rank(checked, variable):
     done = checked(checks, "2 0", "--junit", "out.xml", env=os.environ | {"SLURM_PROCID": "0", variable: "3"})
     assert done.returncode == 0 and "/rank-3\n" in done.stdout
     assert Path("kept/rank-3/manifest.json").exists() and Path("out.rank-3.xml").exists()
+
+
+@pytest.mark.parametrize(
+    ("whole", "share"),
+    [("ref:grid", "first_row:first_row+rows"), ("run:serial", "'$gpu_rank * 4 : ($gpu_rank + 1) * 4, :'")],
+)
+def test_each_rank_against_its_rows_of_the_whole(shell, gdb, whole, share):
+    mpirun, mpicxx = open_mpi(), shutil.which("mpicxx.openmpi") or pytest.skip("needs libopenmpi-dev")
+    tools.run(
+        mpicxx, "-g", "-DOMPI_SKIP_MPICXX", Path(__file__).with_name("programs") / "rows.cpp", "-o", "rows"
+    )
+
+    def run(checks, launcher):
+        Path("checks.gdb").write_text(checks)
+        words = ["--debugger", gdb, "-x", "checks.gdb", "--json", "--keep-going", "--", "./rows"]
+        done = shell("run", *words, launcher=launcher)
+        return {it["rank"]: it["watches"][0] for it in map(json.loads, done.stdout.splitlines())}
+
+    if whole == "ref:grid":
+        steps = "for step in range(1, 5): gpudiff.check(grid=numpy.arange(35.0).reshape(7, 5) + step)"
+        Path("serial.py").write_text(f"import gpudiff, numpy\n{steps}")
+        start = "gpu-reference serial.py\n"
+    else:
+        run("gpu-watch step_done grid@(rows,5) --record serial", [*mpirun[: mpirun.index("-n")], "-n", "1"])
+        Path("serial/rank-0").rename("whole")
+        start, whole = "", "run:whole"
+    watches = run(f"{start}gpu-watch step_done grid {whole} --ref-slice {share}", mpirun)
+    assert [(watches[rank]["matches"], watches[rank]["mismatches"]) for rank in (0, 1)] == [(4, 0), (3, 1)]
+    event = watches[1]["first_mismatch"]
+    (report,) = event["reports"]
+    assert (event["hit"], report["count"], report["shape"]) == (3, 15, [7, 5])
+    assert [mismatch["index"] for mismatch in report["first"]] == [[5, 2]]

@@ -7,6 +7,8 @@ import os
 
 import gdb
 
+from gpudiff_common import ranks
+
 from .. import settings
 from . import events
 
@@ -22,6 +24,7 @@ def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
 
 def connect() -> None:
     events.connect()
+    gdb.set_convenience_variable("gpu_rank", ranks.own() or 0)
     gdb.events.new_objfile.connect(_on_new_objfile)
     # Otherwise gdb leaves other threads running inside Breakpoint.stop(). It cannot change once a program
     # runs.

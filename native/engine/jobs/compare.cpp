@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/array/share.hpp"
 #include "core/base/text.hpp"
 #include "engine/compare/scan.hpp"
 #include "engine/diagnose/diagnose.hpp"
@@ -19,21 +20,31 @@ bool is_worse(const Mismatch& a, const Mismatch& b) {
   return rank(a) != rank(b) ? rank(a) > rank(b) : a.index < b.index;
 }
 
-std::vector<Operand> operands_of(const Operand& actual, const Operand& expected,
-                                 const CompareOptions& options) {
+std::vector<Side> sides_of(const Operand& actual, const Operand& expected, const CompareOptions& options,
+                           std::vector<std::string>& warnings) {
   std::vector<Operand> operands{actual, expected};
   if (options.truth) operands.push_back(*options.truth);
-  return operands;
+  if (options.ref_slice.empty()) return resolve(operands, options.shape, warnings);
+  return resolve_share(operands, options.shape, options.ref_slice, warnings);
+}
+
+// In the indices of the whole, as `slice` is too.
+Selection part_to_compare(const Side& actual, const std::string& slice) {
+  if (!actual.share) return select(actual.layout.shape, slice);
+  const Selection part = intersect(*actual.share, select(actual.share->whole, slice));
+  if (count_of(part.shape) == 0 && count_of(actual.share->shape) > 0)
+    throw Error(
+        "--slice has no element in common with --ref-slice. Both take the indices of the whole array.");
+  return part;
 }
 
 class Comparison {
  public:
   Comparison(const Operand& actual, const Operand& expected, const CompareOptions& options)
-      : options_(options),
-        sides_(resolve(operands_of(actual, expected, options), options.shape, report_.warnings)) {
+      : options_(options), sides_(sides_of(actual, expected, options, report_.warnings)) {
     // Before anything is opened, so that a bad option fails at once.
     make_rule(options.tolerances, DType::float32, DType::float32);
-    report_.part = select(sides_[0].layout.shape, options.slice);
+    report_.part = part_to_compare(sides_[0], options.slice);
     report_.count = count_of(report_.part.shape);
     for (const Side& side : sides_) {
       if (report_.field_names.empty()) report_.field_names = side.field_names;
@@ -47,7 +58,7 @@ class Comparison {
     const Selection& part = report_.part;
     if (std::ranges::all_of(sides_, [](const Side& side) { return side.fields.empty(); })) {
       std::vector<Layout> layouts;
-      for (const Side& side : sides_) layouts.push_back(part.apply(side.layout));
+      for (const Side& side : sides_) layouts.push_back(side.elements(part));
       report_.rule = add(part, layouts, "");
     } else {
       for (int64_t field : part.last_indices()) add_field(field);

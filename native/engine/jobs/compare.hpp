@@ -18,6 +18,7 @@ struct CompareOptions {
   Tolerances tolerances;
   std::optional<Shape> shape;
   std::string slice;
+  std::string ref_slice;  // The part of EXPECTED that ACTUAL holds, unless that is all of it.
   uint64_t show = 10;
   bool findings = true;
   std::optional<Operand> truth;
@@ -28,7 +29,7 @@ struct CompareOptions {
   std::function<void(const std::vector<Mismatch>&)> save;
 
   GPUDIFF_RECORD(Options, tolerances.rtol, tolerances.atol, tolerances.ulp, tolerances.exact,
-                 tolerances.nan_differs, shape, slice, show, findings, map, plot, terminal.width,
+                 tolerances.nan_differs, shape, slice, ref_slice, show, findings, map, plot, terminal.width,
                  terminal.in_colour);
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/array/share.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "engine/operand/draft.hpp"
@@ -106,13 +107,15 @@ void check_field_order(const Side& first, const Side& other) {
               ". Fields are paired by position, so reorder one side.");
 }
 
-}  // namespace
-
-std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
-                          std::vector<std::string>& warnings) {
+std::vector<Draft> drafts_of(const std::vector<Operand>& operands) {
   std::vector<Draft> drafts(operands.begin(), operands.end());
   fill_missing_dtypes(drafts);
   for (Draft& draft : drafts) draft.apply_extent();
+  return drafts;
+}
+
+std::vector<Side> in_one_shape(std::vector<Draft> drafts, const std::optional<Shape>& shape,
+                               std::vector<std::string>& warnings) {
   fill_missing_shapes(drafts, shape, warnings);
   const std::optional<Shape> common = common_shape(drafts, shape);
   if (!common) refuse_shapes(drafts, shape);
@@ -122,6 +125,41 @@ std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optio
     sides.push_back(draft.finish());
     check_field_order(sides.front(), sides.back());
   }
+  return sides;
+}
+
+}  // namespace
+
+std::vector<Side> resolve(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
+                          std::vector<std::string>& warnings) {
+  return in_one_shape(drafts_of(operands), shape, warnings);
+}
+
+std::vector<Side> resolve_share(const std::vector<Operand>& operands, const std::optional<Shape>& shape,
+                                const std::string& ref_slice, std::vector<std::string>& warnings) {
+  const std::vector<Draft> drafts = drafts_of(operands);
+  if (drafts[1].is_number() && !drafts[1].has_shape() && !shape)
+    throw Error("EXPECTED is a number, which has no parts. Leave out --ref-slice.");
+  std::vector<Side> sides = in_one_shape({drafts.begin() + 1, drafts.end()}, shape, warnings);
+  const Selection share = select_share(sides[0].layout.shape, ref_slice);
+
+  Draft actual = drafts[0];
+  const std::string named =
+      "--ref-slice " + printable(ref_slice) + " of " + drafts[1].label() + " " + shape_text(share.whole);
+  if (!actual.has_shape()) {
+    // Any pointer would match an empty part.
+    if (count_of(share.shape) == 0)
+      throw Error(named + " selects nothing. If that is right, write " + actual.label() + "@0.");
+    actual.take_shape(share.shape, false);
+  }
+  if (!actual.can_become(share.shape)) {
+    throw ShapesDiffer(actual.label() + " has the shape " + shape_text(actual.full_shape()) + ", but " +
+                       named + " has " + shape_text(share.shape) + ". Correct the extent or the slice.");
+  }
+  actual.become(share.shape);
+  sides.insert(sides.begin(), actual.finish());
+  sides[0].share = share;
+  check_field_order(sides[0], sides[1]);
   return sides;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/operand/side.hpp"
 
+#include "core/array/share.hpp"
 #include "core/base/text.hpp"
 #include "core/memory/local.hpp"
 
@@ -28,8 +29,12 @@ Array number_array(const Number& number, DType like, const Shape& shape) {
 
 }  // namespace
 
+Layout Side::elements(const Selection& part) const {
+  return (share ? relative_to(*share, part) : part).apply(layout);
+}
+
 Layout Side::storage(const Selection& part) const {
-  Layout bytes = part.apply(layout);
+  Layout bytes = elements(part);
   if (!fields.empty()) {
     bytes.dtype = DType::uint8;
     bytes.shape.back() = operand.struct_size;
@@ -39,7 +44,7 @@ Layout Side::storage(const Selection& part) const {
 }
 
 Layout Side::column(const Selection& part, int64_t field) const {
-  Layout column = part.with_last_index(field).apply(layout);
+  Layout column = elements(part.with_last_index(field));
   if (!fields.empty()) {
     column.address += fields[field].offset;
     column.dtype = fields[field].dtype;

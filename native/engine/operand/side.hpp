@@ -1,6 +1,7 @@
 // An operand whose layout is settled.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,10 @@ struct Side {
   Layout layout;
   std::vector<Field> fields;             // Only where one dtype and stride cannot describe the struct.
   std::vector<std::string> field_names;  // Of any struct.
+  // If the layout holds only this part of the array. Any `part` below is still one of the whole.
+  std::optional<Selection> share = {};
 
+  Layout elements(const Selection& part) const;
   // The bytes of `part` as one layout, structs included.
   Layout storage(const Selection& part) const;
   // The one index `field` of the last axis, with its own dtype.

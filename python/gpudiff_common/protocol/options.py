@@ -16,6 +16,7 @@ class Options(Record):
     nan_differs: bool = False
     shape: Optional[Tuple[int, ...]] = None
     slice: str = ""
+    ref_slice: str = ""
     show: int = 10
     findings: bool = True
     map: bool = False

@@ -51,6 +51,18 @@ def integers(text: str, evaluate: Evaluator) -> tuple[int, ...]:
     return numbers
 
 
+def evaluated_slice(text: str, evaluate: Evaluator) -> str:
+    """With a number in place of each expression. One that has a colon needs parentheses."""
+
+    def bound(part: str) -> str:
+        return part if re.fullmatch(r"(-?[0-9]+|\.\.\.)?", part) else str(evaluate(part))
+
+    items = split_commas(text[1:-1] if text.startswith("[") and top_level(text) == (0,) else text)
+    if not items or not all(items):
+        raise Error(f"an axis is missing in '{text}'. Write it as in NumPy: 0:4,992:")
+    return ",".join(":".join(bound(part.strip()) for part in split_at(item, ":".__eq__)) for item in items)
+
+
 def dtype_spelling(cast: re.Match[str]) -> str:
     """Of a match of CAST, as --dtype would take it."""
     return _DTYPE_OF_CLASS.get(cast[1], " ".join(cast[1].split()))

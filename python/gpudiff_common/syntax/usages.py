@@ -31,6 +31,12 @@ def _integers(text: str, evaluate: Callable[[str], int]) -> tuple[int, ...]:
     return integers(text, evaluate)
 
 
+def _slice(text: str, evaluate: Callable[[str], int]) -> str:
+    from .operands import evaluated_slice
+
+    return evaluated_slice(text, evaluate)
+
+
 def path(text: str, _: object = None) -> str:
     from .operands import absolute_path
 
@@ -68,6 +74,7 @@ COMPARING = (
     Option("--nan-differs", "NaN on both sides is a mismatch too."),
     *_reading("", "ACTUAL"),
     *_reading("ref-", "EXPECTED"),
+    Option("--ref-slice", "ACTUAL is this part of EXPECTED: rank*n:(rank+1)*n", "SLICE", _slice),
     Option("--show", "List this many mismatches.", "N", count),
     Option("--no-findings", "Skip the diagnosis, which may read the data again."),
     Option("--save", "Write all mismatches to a file.", "FILE.npz", path),
