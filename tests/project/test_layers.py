@@ -1,6 +1,7 @@
 """The plugin imports only the standard library and gdb, and nothing else imports gdb."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -65,3 +66,11 @@ def test_the_preloaded_library_needs_only_libc():
         if "NEEDED" in line
     ]
     assert [line.rpartition("[")[2] for line in needed] == ["libc.so.6]"]
+
+
+def test_no_type_is_an_alias_of_an_untyped_dictionary():
+    """It looks like a type, and checks nothing. Write a Record or a TypedDict."""
+    alias = re.compile(r"^(type )?\w+(: TypeAlias)? = (dict|Dict|Mapping)\[str, (Any|object)\]", re.M)
+    sources = [path for folder in ("python", "gdbplugin") for path in (ROOT / folder).rglob("*.py*")]
+    texts = {path: path.read_text() for path in sources if path.suffix in (".py", ".pyi")}
+    assert texts and not [path for path, text in texts.items() if alias.search(text)]

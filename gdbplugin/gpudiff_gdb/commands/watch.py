@@ -44,7 +44,7 @@ def run(text: str) -> None:
     if not words and set(options) <= {"json"}:
         scores = session.scores()
         listing = "\n".join(score.text() for score in scores) or f"No watches. {WATCH.line}"
-        show(Output(text=listing, report={"watches": [score.json() for score in scores]}), options)
+        show(Output(text=listing, report={"watches": [score.summary() for score in scores]}), options)
         return
     form = form_of(words, options)
     line = checks.Line(text, options, [parse_operand(word, _later) for word in words[1:]])

@@ -7,13 +7,14 @@ import errno
 import json
 import os
 import signal
-from typing import Any
 
 import gdb
 
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import CheckResult
 from gpudiff_common.protocol.messages import Failure
+from gpudiff_common.protocol.records import decode, dumps
+from gpudiff_common.protocol.runs import RunRequest, RunResult
 
 from .. import observers
 from ..failures import explain
@@ -63,7 +64,7 @@ class _Run:
         self._was_cut_short = False
         session.listeners.append(self._scores.extend)
 
-    def go(self, files: list[str]) -> None:
+    def go(self, files: tuple[str, ...]) -> None:
         try:
             with observers.observing(self._observe), sourcing.noting_python_failures(self._add_error):
                 for path in files:
@@ -122,7 +123,7 @@ class _Run:
             )
         )
 
-    def results(self) -> dict[str, Any]:
+    def result(self) -> RunResult:
         self._journal.catch_up()
         others = [score for score in (self._by_hand, self._journal.score) if score.hits]
         scores = (self._scores or session.scores()) + others
@@ -131,28 +132,28 @@ class _Run:
             errors = [
                 "nothing was checked: no watch was set, and no comparison was made. Add a gpu-watch line."
             ]
-        return {
-            "watches": [score.json() for score in scores],
-            "errors": errors,
-            "finished": self._exit.has_finished and not self._was_cut_short,
-            "exit_code": self._exit.exit_code,
-        }
+        return RunResult(
+            watches=tuple(score.summary() for score in scores),
+            errors=tuple(errors),
+            finished=self._exit.has_finished and not self._was_cut_short,
+            exit_code=self._exit.exit_code,
+        )
 
 
 def run(folder: str) -> None:
-    """Follows the orders.json in that folder, and leaves results.json there."""
-    with open(os.path.join(folder, "orders.json")) as file:
-        orders = json.load(file)
-    # gdb would quit without the results. `gpudiff run` gets these signals too, and then interrupts us.
+    """Reads request.json in that folder, and leaves result.json there."""
+    with open(os.path.join(folder, "request.json")) as file:
+        request = decode(RunRequest, json.load(file))
+    # gdb would quit without the result. `gpudiff run` gets these signals too, and then interrupts us.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
         signal.siginterrupt(number, False)
-    this_run = _Run(orders["keep_going"], Journal(os.path.join(folder, "journal")))
+    this_run = _Run(request.keep_going, Journal(os.path.join(folder, "journal")))
 
-    def write_results() -> None:
-        with open(os.path.join(folder, "results.json"), "w") as file:
-            json.dump(this_run.results(), file)
+    def write_result() -> None:
+        with open(os.path.join(folder, "result.json"), "w") as file:
+            file.write(dumps(this_run.result()))
 
     with Undo() as afterwards:
-        afterwards.add(write_results)
-        this_run.go(orders["checks"])
+        afterwards.add(write_result)
+        this_run.go(request.checks)

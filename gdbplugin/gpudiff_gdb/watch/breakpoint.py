@@ -90,11 +90,11 @@ class Watch:
     def _show(self, verdict: Verdict, in_full: bool) -> None:
         event = self.score.event(verdict)
         if self.as_json:
-            text = json.dumps({"watch": self.name, "status": verdict.kind, **event})
+            text = json.dumps({"watch": self.name, "status": verdict.kind, **event.as_json()})
         else:
-            title, *report = event["text"].splitlines()
+            title, *report = event.text.splitlines()
             headlines = [line for line in report if line.startswith(("MISMATCH", "NOT FINITE"))]
-            text = event["text"] if in_full else "\n".join([title, *headlines])
+            text = event.text if in_full else "\n".join([title, *headlines])
         announce(text + "\n")
 
 

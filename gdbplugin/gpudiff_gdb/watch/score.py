@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+
+from gpudiff_common.protocol.runs import FailedHit, WatchStatus, WatchSummary
 
 from .verdict import Verdict
 
@@ -24,7 +25,7 @@ class Score:
         self.kinds: Counter[str] = Counter()
         self.last_match: int | None = None
         self.missing_hits: str | None = None
-        self._first: dict[str, dict[str, Any]] = {}
+        self._first: dict[str, FailedHit] = {}
         self._warnings: list[str] = []
 
     def begin_hit(self, number: int) -> None:
@@ -51,7 +52,7 @@ class Score:
         self.begin_hit(self.hits + 1)
         self.add(verdict)
 
-    def event(self, verdict: Verdict) -> dict[str, Any]:
+    def event(self, verdict: Verdict) -> FailedHit:
         """A failure at the present hit."""
         if self.last_match:
             before = f"the last match was hit {self.last_match:,}"
@@ -60,19 +61,19 @@ class Score:
         else:
             before = "no earlier hit matched"
         what = "mismatch" if verdict.kind == "mismatch" else "could not check"
-        return {
-            "hit": self.hit,
-            "last_match": self.last_match,
-            "text": f"{self._title}: {what} at hit {self.hit:,}; {before}\n{verdict.text}",
-            "reports": list(verdict.reports),
-        }
+        return FailedHit(
+            hit=self.hit,
+            last_match=self.last_match,
+            text=f"{self._title}: {what} at hit {self.hit:,}; {before}\n{verdict.text}",
+            reports=tuple(verdict.reports),
+        )
 
     @property
     def _title(self) -> str:
         return f"gpu-watch {self.number} ({self.name})" if self.number else self.name
 
     @property
-    def status(self) -> str:
+    def status(self) -> WatchStatus:
         if self.kinds["error"]:
             return "error"
         if self.kinds["mismatch"]:
@@ -95,7 +96,7 @@ class Score:
             parts.append(_counted(kinds["match"], "match", "matches"))
             parts.append(_counted(kinds["mismatch"], "mismatch", "mismatches"))
         if kinds["mismatch"]:
-            parts[-1] += f" (the first at hit {self._first['mismatch']['hit']:,})"
+            parts[-1] += f" (the first at hit {self._first['mismatch'].hit:,})"
         if kinds["error"]:
             parts.append(_counted(kinds["error"], "error", "errors"))
         if kinds["skipped"]:
@@ -104,21 +105,21 @@ class Score:
         lines = [f"{place}: {', '.join(parts)}" + (f"; {remark}" if remark else "")]
         return "\n".join(lines + [f"  warning: {warning}" for warning in self._warnings])
 
-    def json(self) -> dict[str, Any]:
-        return {
-            "number": self.number,
-            "name": self.name,
-            "location": self.location,
-            "status": self.status,
-            "hits": self.hits,
-            "matches": self.kinds["match"],
-            "mismatches": self.kinds["mismatch"],
-            "recorded": self.kinds["recorded"],
-            "errors": self.kinds["error"],
-            "skipped": self.kinds["skipped"],
-            "last_match": self.last_match,
-            "first_mismatch": self._first.get("mismatch"),
-            "first_error": self._first.get("error"),
-            "warnings": self._warnings,
-            "text": self.text(),
-        }
+    def summary(self) -> WatchSummary:
+        return WatchSummary(
+            number=self.number,
+            name=self.name,
+            location=self.location,
+            status=self.status,
+            hits=self.hits,
+            matches=self.kinds["match"],
+            mismatches=self.kinds["mismatch"],
+            recorded=self.kinds["recorded"],
+            errors=self.kinds["error"],
+            skipped=self.kinds["skipped"],
+            last_match=self.last_match,
+            first_mismatch=self._first.get("mismatch"),
+            first_error=self._first.get("error"),
+            warnings=tuple(self._warnings),
+            text=self.text(),
+        )

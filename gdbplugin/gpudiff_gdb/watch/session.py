@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from typing import Callable
 
 import gdb
 
+from gpudiff_common.protocol.records import dumps
 from gpudiff_common.errors import Error
 
 from ..failures import explain
@@ -60,7 +60,7 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
         listener(ended)
     for watch in watches:
         if watch.score in ended:
-            announce((json.dumps(watch.score.json()) if watch.as_json else watch.score.text()) + "\n")
+            announce((dumps(watch.score.summary()) if watch.as_json else watch.score.text()) + "\n")
         watch.end_run()
     watches[:] = [watch for watch in watches if watch.breakpoint.is_valid()]
 

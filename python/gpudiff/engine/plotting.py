@@ -1,6 +1,6 @@
 """`--plot FILE.png`: both sides, their errors, and a histogram of those."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
@@ -11,8 +11,24 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# What the core has summed up for drawing, and its cells as arrays.
-Picture = dict[str, Any]
+
+class Picture(TypedDict):
+    """The arrays cut into cells, as picture_json() in native/engine/report/json.cpp gives them."""
+
+    shape: list[int]  # Rows and columns of cells.
+    cell: list[int]  # Rows and columns of elements in one cell.
+    rows: list[str]  # The label of each.
+    columns: list[int]
+    labels: list[str]  # Of the two sides.
+    field: str  # Of a struct, the one that is shown.
+    # One for each cell, row by row. None stands for NaN and Inf.
+    actual: list[float | None]
+    expected: list[float | None]
+    errors: list[float | None]
+    mismatches: list[int]
+    histograms: list[list[int]]  # Of the errors within the tolerance, and of the others.
+
+
 Grids = dict[str, np.ndarray]
 
 _WRONG, _RIGHT = "#d62728", "#8c8c8c"

@@ -7,7 +7,7 @@ from .arrays import Description
 from .messages import Done, R, Request
 from .operands import Operand
 from .options import Options
-from .records import Record
+from .records import Record, dumps
 
 
 class ArrayRequest(Request[R]):
@@ -29,7 +29,7 @@ class Output(Record):
     warnings: Tuple[str, ...] = ()
 
     def json_line(self) -> str:
-        return json.dumps(self.report)
+        return dumps(self.report)
 
 
 class CheckResult(Output):

@@ -1,17 +1,18 @@
 """The command line of `gpudiff run`."""
 
 import argparse
-import json
 import os
 import shutil
 import sys
 import time
 
-from gpudiff.cli.run import debugger, junit, outcome
-from gpudiff.formats.atomic import check_creatable
+from gpudiff.cli import junit
+from gpudiff.cli.run import debugger, outcome
 from gpudiff.formats.messages import about
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.records import dumps
+from gpudiff_common.protocol.runs import RunResult, WatchSummary
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,14 +44,13 @@ def _check_program(name: str) -> None:
             raise Error(f"{path} is a script, which a debugger cannot start. Put its interpreter before it.")
 
 
-def _check_writable(report: str) -> None:
-    """Now, rather than after a long run."""
-    if os.path.isdir(report):
-        raise Error(f"{report} is a folder. Give --junit the name of a file.")
-    check_creatable(report, force=True)
+def _case_of(watch: WatchSummary, finished: bool) -> junit.Case:
+    firsts = [hit.text for hit in (watch.first_mismatch, watch.first_error) if hit]
+    label = " at ".join(filter(None, [watch.name, watch.location]))
+    return junit.Case(label, outcome.of_watch(watch, finished), watch.text, [*firsts, watch.text])
 
 
-def _run(options: argparse.Namespace, program: list[str]) -> outcome.Results:
+def _run(options: argparse.Namespace, program: list[str]) -> RunResult:
     for path in options.checks:
         if not os.path.isfile(path):
             raise Error(f"there is no file of checks {path}.")
@@ -67,22 +67,22 @@ def main(words: list[str]) -> int:
         parser.error("the program is missing: put it after --")
     report = options.junit and ranks.own_file(options.junit)
     if report:
-        _check_writable(report)
+        junit.check_writable(report)
     started, rank = time.monotonic(), ranks.own()
     try:
-        results = _run(options, program)
+        result = _run(options, program)
     except Error as error:
-        results = outcome.failure(str(error))
-    status = outcome.exit_status(results)
-    verdict = ("match", "mismatch", "error")[status]
-    results = {"status": verdict, "match": status == 0, "rank": rank, "program": program, **results}
-    results["seconds"] = round(time.monotonic() - started, 3)
+        result = outcome.failure(str(error))
+    status, seconds = outcome.exit_status(result), round(time.monotonic() - started, 3)
     if report:
-        junit.write(report, results)
+        cases = [_case_of(watch, result.finished) for watch in result.watches]
+        junit.write(report, program, list(result.errors), seconds, cases)
     who = "gpudiff run" if rank is None else f"gpudiff run, rank {rank}"
-    reasons = "".join("\n  " + reason.replace("\n", "\n    ") for reason in outcome.reasons(results))
+    reasons = "".join("\n  " + reason.replace("\n", "\n    ") for reason in outcome.reasons(result))
     # Each in one write, since ranks share these streams.
     sys.stderr.write(f"{who}: {('passed', 'MISMATCH', 'ERROR')[status]}{reasons}\n")
     if options.json:
-        sys.stdout.write(json.dumps(results) + "\n")
+        verdict = {"status": ("match", "mismatch", "error")[status], "match": status == 0}
+        shown = {**verdict, "rank": rank, "program": program, **result.as_json(), "seconds": seconds}
+        sys.stdout.write(dumps(shown) + "\n")
     return status

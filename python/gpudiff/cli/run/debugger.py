@@ -12,9 +12,11 @@ from types import FrameType
 
 from gpudiff import _core
 from gpudiff.cli import debuggers, initfiles
-from gpudiff.cli.run.outcome import Results, failure
+from gpudiff.cli.run.outcome import failure
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.records import decode, dumps
+from gpudiff_common.protocol.runs import RunRequest, RunResult
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _SECONDS_TO_END = 5
@@ -35,10 +37,11 @@ def find(chosen: str | None) -> str:
     return chosen or debuggers.best()
 
 
-def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool) -> Results:
+def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, quiet: bool) -> RunResult:
     """With `quiet`, nothing goes to standard output."""
     with tempfile.TemporaryDirectory(prefix="gpudiff-run-") as folder:
-        Path(folder, "orders.json").write_text(json.dumps({"checks": checks, "keep_going": keep_going}))
+        request = RunRequest(checks=tuple(checks), keep_going=keep_going)
+        Path(folder, "request.json").write_text(dumps(request))
         setup = [f"source {initfiles.loader()}", *(f"set {setting}" for setting in _SETTINGS)]
         command = [
             *(debugger, "-nx", "-q", "-batch"),
@@ -52,13 +55,13 @@ def run(debugger: str, checks: list[str], program: list[str], keep_going: bool, 
         )
         received = _wait(process)
         try:
-            results: Results = json.loads(Path(folder, "results.json").read_text())
+            result = decode(RunResult, json.loads(Path(folder, "result.json").read_text()))
         except (OSError, ValueError):
             status = process.returncode
-            results = failure(f"the debugger ended early, with status {status}. See its output above.")
+            result = failure(f"the debugger ended early, with status {status}. See its output above.")
     if received:
-        results.update(errors=[f"the run was ended by {received}."], finished=False)
-    return results
+        return result.replace(errors=(f"the run was ended by {received}.",), finished=False)
+    return result
 
 
 def _environment() -> dict[str, str]:
