@@ -81,3 +81,16 @@ def test_only_the_share_is_read(tmp_path):
     np.save(tmp_path / "share.npy", share)
     sides = [tmp_path / "share.npy", tmp_path / "whole.npy"]
     assert "MATCH" in tools.run(sys.executable, "-m", "gpudiff", "compare", *sides, "--ref-slice", 1 << 27)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("whole_on", ["cuda", "cpu"])
+def test_a_share_on_the_gpu(whole_on):
+    torch = pytest.importorskip("torch")
+    whole = torch.arange(1000.0 * 300, device=whole_on).reshape(1000, 300)
+    share = whole[1::4, 100:].to("cuda").contiguous()
+    assert gpudiff.compare(share, whole, ref_slice="1::4,100:").match
+    share[:, -8:] = 0
+    report = gpudiff.compare(share, whole, ref_slice="1::4,100:")
+    assert (report.processor, report.count, report.mismatches) == ("gpu", 250 * 200, 250 * 8)
+    assert indices(report)[:2] == [(1, 292), (1, 293)] and "292..299" in str(report)
