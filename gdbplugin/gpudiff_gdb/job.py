@@ -66,6 +66,9 @@ class Job:
             options = options.replace(reference=references.path())
         with self._access as access:
             operands = self._locate(operands, options.sync)
+            # At a watch's hit and under `gpudiff run`, the verdict is counted and not read.
+            if observers.interceptor() or (isinstance(request, Compare) and observers.is_observed()):
+                access.require_finished_work()
             located = request.replace(
                 operands=operands,
                 options=options,

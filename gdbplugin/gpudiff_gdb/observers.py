@@ -39,6 +39,10 @@ def observing(observer: Observer) -> contextlib.AbstractContextManager[None]:
     return _pushed(_observers, observer)
 
 
+def is_observed() -> bool:
+    return bool(_observers)
+
+
 def tell(result: CheckResult | Failure) -> None:
     if _observers:
         _observers[-1](result)

@@ -4,7 +4,8 @@ add_library(gpudiff_preload MODULE ${sources})
 target_include_directories(gpudiff_preload PRIVATE ${PROJECT_SOURCE_DIR}/native)
 target_include_directories(gpudiff_preload SYSTEM PRIVATE ${CUDA_INCLUDE})
 target_compile_options(gpudiff_preload PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
-target_link_options(gpudiff_preload PRIVATE -Wl,--as-needed,-z,initfirst,-z,now,-z,nodelete,-z,start-stop-visibility=hidden)
+target_link_options(gpudiff_preload PRIVATE -Wl,--as-needed,-z,initfirst,-z,now,-z,nodelete
+                                            -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
 target_link_libraries(gpudiff_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # In the debugged program, once it uses CUDA.

@@ -2,6 +2,7 @@
 
 import lzma
 import shutil
+import subprocess
 
 import pytest
 
@@ -261,3 +262,23 @@ def test_the_placeholder_of_a_device_variable_is_never_read(gdb):
     assert all("is a __device__ or __constant__ variable" in session[index] for index in (2, 3))
     assert "would read zeros" in session[4]
     assert session[5].startswith("MATCH")
+
+
+def test_under_valgrind(gdb, good, tmp_path):
+    valgrind, program = (
+        shutil.which("valgrind") or pytest.skip("needs valgrind"),
+        tools.host_program("host.cpp"),
+    )
+    prefix, commands = f"--vgdb-prefix={tmp_path}/vgdb", [f"gpu-compare heap {good} --json"]
+    with subprocess.Popen([valgrind, "--tool=none", "--vgdb-error=0", prefix, program]) as process:
+        try:
+            connect = f"target remote | vgdb {prefix} --wait=60 --pid={process.pid}"
+            start = ["set remotetimeout 60", connect, "break stop_here", "continue", "up"]
+            session = debug(
+                gdb, program, [*start, *commands, "gpu-compare guarded@4 0", "delete", "continue"]
+            )
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert routes_of(session, commands) == ["debugger"]
+    assert "does not point to memory" in session["gpu-compare guarded@4 0"]

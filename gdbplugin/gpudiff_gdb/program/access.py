@@ -16,9 +16,10 @@ from .. import bridge
 from ..buffer import Buffer
 from ..scopes import frame_kept
 from . import cuda_gdb, helper, reading, relay, shadows
-from .driver import QUICK_SECONDS, Driver
+from .driver import Driver
 from .placement import Placement
 from .process import Process
+from .waiting import NotWaited
 
 
 class Access:
@@ -27,6 +28,7 @@ class Access:
     def __init__(self) -> None:
         self.warnings: list[str] = []
         self.notes: list[str] = []
+        self._not_waited: NotWaited | None = None
         self._spaces: list[str] = []  # For each lease: "host", or the device's address space.
         self._staged: set[str] = set()
 
@@ -40,14 +42,28 @@ class Access:
         self._scope.callback(self._free_staging)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, fault: BaseException | None, _traceback: object) -> None:
         self._scope.close()
+        if isinstance(fault, Error) and self._not_waited and self._not_waited.is_fault:
+            cause = self._not_waited.reason
+            if cause not in str(fault):
+                raise Error(
+                    f"{cause} {self._not_waited.advice} The memory could not be read after that: {fault}"
+                )
+
+    def require_finished_work(self) -> None:
+        """For a check that nobody is watching, where a match with a warning would count as a pass."""
+        if self._not_waited and self._not_waited.advice:
+            raise Error(
+                f"not checked, since the GPU's work was not waited for: {self._not_waited.reason} "
+                f"{self._not_waited.advice} --no-sync checks the memory as it is."
+            )
 
     def _free_staging(self) -> None:
         if self._staged:
             # The engine was ended before it could. The command's own error is the one to show.
             with contextlib.suppress(Error, gdb.error):
-                helper.ask(self._process, Unstage(), QUICK_SECONDS, "running")
+                helper.ask(self._process, Unstage(), helper.QUICK_SECONDS, "running")
 
     def check_readable(self, address: int, label: str) -> None:
         if gdb.selected_thread() is None or cuda_gdb.has_device_focus():
@@ -68,9 +84,13 @@ class Access:
         """Each with its memory, and the lease that the engine's requests will name."""
         if not buffers:
             return []
-        placement = Placement(self._process, Driver(self._process, self.warnings, self.notes))
+        driver = Driver(self._process, self.warnings, self.notes)
+        try:
+            located = Placement(self._process, driver).locate(buffers, sync)
+        finally:
+            self._not_waited = driver.not_waited
         descriptions = []
-        for buffer, memory in placement.locate(buffers, sync):
+        for buffer, memory in located:
             descriptions.append(buffer.description().replace(memory=memory, lease=f"{len(self._spaces)}/"))
             self._spaces.append("host" if memory.kind == "host" else buffer.space)
         return descriptions

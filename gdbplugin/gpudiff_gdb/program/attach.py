@@ -63,11 +63,11 @@ def load_helper(process: Process) -> None:
     watchdog = threading.Timer(max(settings.timeout(), 5), os.kill, [process.inferior.pid, signal.SIGINT])
     watchdog.daemon = True
     with Parked(caller, _function("syscall")) as parked:
-        errno = parked.call(_function("__errno_location"), gpu_runs=False)
+        errno = parked.call(_function("__errno_location"), gpu="held")
         errno_before = bytes(process.inferior.read_memory(errno, 4))
         parked.add(lambda: process.inferior.write_memory(errno, errno_before))
         parked.add(watchdog.cancel)
         start_quietly(watchdog)
-        if not parked.call(_function("dlopen"), preload.loadable_path(), _RTLD_NOW, gpu_runs=False):
+        if not parked.call(_function("dlopen"), preload.loadable_path(), _RTLD_NOW, gpu="held"):
             raise Error("the helper cannot be loaded: the program could not open gpudiff's library.")
-        parked.call(_function("gpudiff_attach"), gpu_runs=False)
+        parked.call(_function("gpudiff_attach"), gpu="held")

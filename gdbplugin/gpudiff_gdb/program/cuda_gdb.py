@@ -10,7 +10,10 @@ import gdb
 from gpudiff_common.errors import Error
 
 from ..scopes import Undo, run
+from .maps import Maps
 
+# In `info breakpoints`: an enabled breakpoint or location, with its number and its address.
+_LOCATION = re.compile(r"^(\d+)\S* [\w ]* y +(0x\w+)", re.M)
 _RESUME = "cuda device_resume_on_cpu_dynamic_function_call"
 
 
@@ -37,10 +40,35 @@ def sees_a_gpu() -> bool:
         return False
 
 
-def let_gpu_run(undo: Undo, running: bool) -> None:
-    """Whether the GPU runs during calls into the program. Under plain gdb it always does."""
-    if is_present():
-        undo.set(_RESUME, running)
+def set_gpu_for_call(undo: Undo, gpu: str) -> None:
+    """What cuda-gdb does with the GPU in the next call into the program. Under plain gdb it always runs.
+
+    "held" leaves it as it is. "running" resumes it, and halts it at the end. "released" resumes it for good.
+    """
+    if not is_present():
+        return
+    undo.set(_RESUME, gpu == "running")
+    if gpu == "released":
+        # cuda-gdb reads the setting when the call starts, and again at each event. If it saw a kernel's fault
+        # or a Ctrl-C in a kernel during a call, it would crash, or kill the program at the next call.
+        pending = [f"set {_RESUME} off"]
+
+        def stop_watching() -> None:
+            if pending:
+                run(pending.pop())
+
+        undo.add(stop_watching)
+        run(f"set {_RESUME} on")
+        gdb.post_event(stop_watching)
+
+
+def kernel_breakpoints(maps: Maps) -> list[str]:
+    """The names of those that are enabled. Device code lies outside the host's readable memory."""
+    enabled = {point.number for point in gdb.breakpoints() if point.enabled}
+    places = _LOCATION.findall(run("info breakpoints")) if enabled else []
+    numbers = {int(number) for number, address in places if not maps.host_range(int(address, 16))}
+    names = [f"breakpoint {number}" for number in sorted(numbers & enabled)]
+    return names + ["`set cuda break_on_launch`"] * (gdb.parameter("cuda break_on_launch") != "none")
 
 
 def read(space: str, address: int, size: int) -> bytes:
@@ -59,6 +87,13 @@ def read(space: str, address: int, size: int) -> bytes:
             f"cuda-gdb cannot read {size:,} bytes of device memory at {address:#x}: {error} Check the "
             "pointer and the extent."
         ) from None
+
+
+def can_read(address: int) -> bool:
+    try:
+        return bool(read("global", address, 1))
+    except Error:
+        return False
 
 
 def _read_value(space: str, address: int, size: int) -> bytes:

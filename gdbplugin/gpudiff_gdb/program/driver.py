@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import functools
 
-from gpudiff_common.errors import Error, NoAnswer, PeerLost
+from gpudiff_common.errors import Error, PeerLost
 from gpudiff_common.protocol.arrays import MemoryInfo
 from gpudiff_common.protocol.messages import R, Request
-from gpudiff_common.protocol.peers import Describe, FindSymbol, Memories
+from gpudiff_common.protocol.peers import Describe, FindSymbol
 
 from .. import settings
-from . import helper, shadows, threads
+from . import helper, shadows, waiting
 from .process import Process
-
-# A driver call that takes longer than this is blocked, by a held GPU or a stopped thread.
-QUICK_SECONDS = 2.0
 
 
 class Driver:
@@ -23,17 +20,19 @@ class Driver:
     def __init__(self, process: Process, warnings: list[str], notes: list[str]) -> None:
         self._process, self.warnings, self.notes = process, warnings, notes
         self.gpu_is_idle = False
-        self._blocked: str | None = None
+        self.not_waited: waiting.NotWaited | None = None
 
     def why_silent(self) -> str | None:
-        return self._blocked or self._process.why_no_helper() or self._why_stop_is_silent
+        if self.not_waited and self.not_waited.is_helper_blocked:
+            return self.not_waited.reason
+        return self._process.why_no_helper() or self._why_stop_is_silent
 
     @functools.cached_property
     def _why_stop_is_silent(self) -> str | None:
         return helper.why_silent(self._process)
 
     def ask(self, request: Request[R]) -> R:
-        return helper.ask(self._process, request, min(QUICK_SECONDS, settings.timeout()))
+        return helper.ask(self._process, request, min(helper.QUICK_SECONDS, settings.timeout()))
 
     def address_of(self, label: str, shadow: shadows.Shadow, sync: bool) -> int:
         process = self._process
@@ -46,8 +45,12 @@ class Driver:
             process.table.set_symbol_resolver(resolver)
             # It may load the variable's module, which waits for the GPU.
             request = FindSymbol(shadow=shadow.start)
-            if sync and not self._why_not_wait():
+            if sync and not self._obstacle() and not waiting.kernel_breakpoints(process):
+                outcome = waiting.wait(process, [])
+                if isinstance(outcome, waiting.NotWaited):
+                    raise Error(outcome.reason)
                 reply = helper.ask(process, request, settings.timeout(), "if needed")
+                helper.halt_gpu(process)
             else:
                 reply = self.ask(request)
         except Error as error:
@@ -62,7 +65,12 @@ class Driver:
         is_missing = (
             process.is_local and process.uses_cuda and not process.table and not process.was_preloaded
         )
-        if is_missing and settings.preload() and not helper.runs_by_itself() and not self._why_stop_is_silent:
+        if (
+            is_missing
+            and settings.preload()
+            and not helper.runs_by_itself(process)
+            and not self._why_stop_is_silent
+        ):
             from . import attach
 
             try:
@@ -71,47 +79,38 @@ class Driver:
                 if isinstance(error, PeerLost) or not self._process.is_gpu_visible:
                     raise
                 self.notes.append(str(error))
-            del process.maps, process.table
+            process.forget_memory()
 
-    def _why_not_wait(self) -> str | None:
-        table = self._process.table
-        silent = self.why_silent()
-        if silent or not table:
-            return silent
-        if not table.from_start:
-            return "the helper came after the program's start, and waiting might ruin a graph capture."
-        if table.captures > 0:
-            return "it would ruin the graph capture that is under way."
-        if threads.owner(self._process.stop.thread) == "driver":
-            return "the stop is inside a stream callback, which that work may be waiting for."
-        return None
+    def _obstacle(self) -> waiting.NotWaited | None:
+        silent, table = self.why_silent(), self._process.table
+        # A capture is the better reason, since it also says that the memory is not worth checking.
+        if silent and not (table and table.captures > 0):
+            return waiting.NotWaited(silent)
+        return waiting.obstacle(self._process)
 
     def describe(self, addresses: list[int], sync: bool) -> dict[int, MemoryInfo | None]:
         """The driver's word on each address, where it had to be asked and could be."""
         process = self._process
         self._load_helper_if_missing()
-        if helper.runs_by_itself():
-            self.warnings.append(
-                "in non-stop mode other threads keep running, and may change the memory meanwhile."
-            )
         if sync and not process.is_in_kernel:
-            reason = self._why_not_wait()
-            if reason is None:
-                try:
-                    return self._describe_after_wait(addresses)
-                except NoAnswer as error:
-                    reason = self._blocked = str(error)
-                except PeerLost:
-                    raise
-                except Error as error:
-                    reason = f"the GPU reports a fault ({error})."
-            self.warnings.append(f"GPU work may be unfinished, and was not waited for: {reason}")
-        unlisted = [address for address in addresses if process.row_at(address) is None]
+            outcome = self._obstacle() or waiting.wait(process, addresses)
+            self.notes += [
+                f"thread {number} has finished its call to the CUDA driver"
+                for number in sorted(process.moved_threads)
+            ]
+            if isinstance(outcome, waiting.Waited):
+                self.gpu_is_idle = True
+                self.notes += ["waited for queued GPU work"] * outcome.was_busy
+                return dict(zip(addresses, outcome.memories))
+            self.not_waited = outcome
+            explanation = " ".join(filter(None, [outcome.reason, outcome.advice]))
+            self.warnings.append(f"GPU work may be unfinished, and was not waited for: {explanation}")
+        unlisted = [address for address in addresses if self._is_unlisted(address)]
         if not unlisted or self.why_silent():
             return {}
         try:
             # Under cuda-gdb the driver answers only for an idle GPU, and then at once.
-            seconds = 0.3 if self._process.is_gpu_visible else QUICK_SECONDS
+            seconds = 0.3 if self._process.is_gpu_visible else helper.QUICK_SECONDS
             reply = helper.ask(process, Describe(addresses=tuple(unlisted)), seconds)
             return dict(zip(unlisted, reply.memories))
         except Error:
@@ -119,28 +118,7 @@ class Driver:
                 raise
             return {}
 
-    def _describe_after_wait(self, addresses: list[int]) -> dict[int, MemoryInfo | None]:
-        limit = settings.timeout()
-
-        def wait(seconds: float) -> Memories:
-            request = Describe(addresses=tuple(addresses), wait_ms=int(seconds * 1000))
-            return helper.ask(self._process, request, seconds + QUICK_SECONDS, "if needed")
-
-        # A short wait first tells a busy GPU from a helper that cannot run.
-        reply = wait(min(limit, 1))
-        was_busy = reply.gpu in ("waited", "timed out")
-        if reply.gpu == "timed out" and limit > 1:
-            reply = wait(limit - 1)
-        if reply.gpu == "timed out":
-            raise PeerLost(
-                f"the GPU's queued work did not finish within {limit:g} s. Add --no-sync to look at the "
-                "memory as it is, or raise the limit: set gpu-compare timeout SECONDS"
-            )
-        if reply.gpu == "capturing":
-            self.warnings.append(
-                "GPU work may be unfinished: a graph capture began, and waiting would ruin it."
-            )
-        if was_busy:
-            self.notes.append("waited for queued GPU work")
-        self.gpu_is_idle = reply.gpu in ("idle", "waited")
-        return dict(zip(addresses, reply.memories))
+    def _is_unlisted(self, address: int) -> bool:
+        """What the table does not follow, such as imported memory, may lie where freed memory was."""
+        row = self._process.row_at(address)
+        return (row is None or row.is_freed) and not self._process.maps.host_range(address)

@@ -35,7 +35,9 @@ def target_kind(inferior: gdb.Inferior) -> str:
 
 
 def _stop_here(signal: str | None = None) -> Stop:
-    return Stop(gdb.selected_thread(), cuda_gdb.has_device_focus(), signal)
+    # cuda-gdb leaves the focus on the host if the thread that faulted has already ended.
+    on_device = cuda_gdb.has_device_focus() or (signal or "").startswith("CUDA_EXCEPTION")
+    return Stop(gdb.selected_thread(), on_device, signal)
 
 
 def current_stop() -> Stop:

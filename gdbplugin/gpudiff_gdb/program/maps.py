@@ -87,9 +87,20 @@ def of_remote(pid: int) -> Maps:
     with tempfile.NamedTemporaryFile("r", errors="replace") as file:
         try:
             run(f"remote get /proc/{pid}/maps {file.name}")
+            return _parse(file.read())
         except gdb.error as error:
-            raise Error(f"cannot tell host memory from device memory on this target: {error}") from None
-        return _parse(file.read())
+            fault = str(error)
+    # Valgrind serves no files, but it runs the program in its own process, on this machine.
+    connection = gdb.selected_inferior().connection
+    if connection and "vgdb" in (connection.details or ""):
+        thread = gdb.selected_thread().ptid[1]
+        return of_local(thread, thread)
+    if "libcuda.so" in run("info sharedlibrary"):
+        raise Error(
+            f"cannot tell host memory from device memory, as this target does not give its map: {fault}"
+        )
+    # Without the driver there is no device memory, and the debugger itself refuses what it cannot read.
+    return Maps([Region(0, 2**63, True)])
 
 
 def of_core() -> Maps:

@@ -18,7 +18,7 @@ import gdb
 from gpudiff_common.errors import NoAnswer, PeerLost
 
 from ..scopes import Undo, keep_selection, run
-from . import cuda_gdb, events, ptrace, threads
+from . import cuda_gdb, driver_calls, events, ptrace, threads
 
 _SYS_PAUSE = 34
 _ENABLE_COUNT = re.compile(r"^(\d+) .* dis +y .*\n(?:\s.*\n)*?\s+disable \D*(\d+) hits", re.M)
@@ -33,12 +33,15 @@ _CTRL_C = 1 << (signal.SIGINT - 1)
 class Parked(Undo):
     """`caller` must be the thread that reported the stop: parked, it would repeat its hit for ever.
 
-    `idle_loop` is the helper's, or libc's `syscall`.
+    `idle_loop` is the helper's, or libc's `syscall`. With the helper's, `finish_driver_calls` lets other
+    threads that are inside the driver run until they leave it.
     """
 
-    def __init__(self, caller: gdb.InferiorThread, idle_loop: int) -> None:
+    def __init__(self, caller: gdb.InferiorThread, idle_loop: int, finish_driver_calls: bool = False) -> None:
         super().__init__()
         self._caller, self._idle_loop = caller, idle_loop
+        self._finish_driver_calls = finish_driver_calls
+        self.in_driver: list[driver_calls.HeldAtReturn] = []
 
     def __enter__(self) -> Parked:
         try:
@@ -69,10 +72,13 @@ class Parked(Undo):
         # From gdb 15 on, a newborn thread is not listed until its parent's event is handled: during our call.
         owners = dict.fromkeys(map(int, os.listdir(f"/proc/{inferior.pid}/task")), "user")
         owners.update((thread.ptid[1], threads.owner(thread)) for thread in inferior.threads())
-        self._caller.switch()
         is_alone = all(owner != "user" or tid == caller for tid, owner in owners.items())
         if not is_alone:
             self.add(functools.partial(run, "maint flush register-cache"))
+        for thread in inferior.threads() if self._finish_driver_calls else ():
+            if owners[thread.ptid[1]] == "user" and thread != self._caller and self._hold_at_return(thread):
+                owners[thread.ptid[1]] = "driver"
+        self._caller.switch()
         for tid, owner in owners.items():
             if owner == "helper":
                 continue
@@ -94,9 +100,20 @@ class Parked(Undo):
         if not is_alone:
             run("maint flush register-cache")
 
-    def call(self, function: int, *arguments: int | str, gpu_runs: bool) -> int:
+    def _hold_at_return(self, thread: gdb.InferiorThread) -> bool:
+        """Gives whether the thread is inside the driver."""
+        slot = driver_calls.return_slot(thread)
+        if slot is None:
+            return False
+        held = driver_calls.HeldAtReturn(thread, slot, self._idle_loop)
+        self.in_driver.append(held)
+        self.add(held.undo)
+        held.apply()
+        return True
+
+    def call(self, function: int, *arguments: int | str, gpu: str) -> int:
         with Undo() as undo, events.our_call():
-            cuda_gdb.let_gpu_run(undo, gpu_runs)
+            cuda_gdb.set_gpu_for_call(undo, gpu)
             if not re.search(r'(currently |")c(\+\+)?"', run("show language")):
                 undo.set("language", "c")
             undo.add(lambda: gdb.set_convenience_variable("_gpudiff", None))

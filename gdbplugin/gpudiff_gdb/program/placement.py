@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gdb
+
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.arrays import MemoryInfo
 
@@ -46,8 +48,9 @@ class Placement:
             self.warnings.append(
                 f"a kernel {cause} unfinished: what it has not written yet holds old values."
             )
+        self._warn_of_running_threads()
         buffers = [(label, self._at_true_address(label, buffer, sync)) for label, buffer in buffers]
-        of_cuda = [buffer.address for _, buffer in buffers if self._is_cudas(buffer)]
+        of_cuda = [buffer.address for _, buffer in buffers if self._can_gpu_write(buffer)]
         described = self._driver.describe(of_cuda, sync) if of_cuda else {}
         table = process.table
         is_untracked = (
@@ -62,12 +65,26 @@ class Placement:
             )
         return [(buffer, self._memory(label, buffer, described)) for label, buffer in buffers]
 
-    def _is_cudas(self, buffer: Buffer) -> bool:
-        """Whether the GPU may be writing there. Pinned memory looks ordinary, but the table knows it."""
+    def _warn_of_running_threads(self) -> None:
+        if gdb.parameter("non-stop"):
+            self.warnings.append(
+                "in non-stop mode other threads keep running, and may change the memory meanwhile."
+            )
+        elif self._process.running.user:
+            self.warnings.append(
+                "other threads keep running during this hit, and may change the memory meanwhile. gdb stops "
+                "them if the watch is set before `run`."
+            )
+
+    def _can_gpu_write(self, buffer: Buffer) -> bool:
+        """Pinned memory looks ordinary, but the table knows it. With HMM, kernels write any memory."""
         if buffer.space in _ON_CHIP or _is_empty(buffer):
             return False
-        row, region = self._process.row_at(buffer.address), self._process.maps.at(buffer.address)
-        return (row is not None and not row.is_freed) or (region is not None and not region.is_host)
+        table, region = self._process.table, self._process.maps.at(buffer.address)
+        if region and (not region.is_host or (table and table.from_start and table.has_pageable_access)):
+            return True
+        row = self._process.row_at(buffer.address)
+        return row is not None and not row.is_freed
 
     def _at_true_address(self, label: str, buffer: Buffer, sync: bool) -> Buffer:
         process = self._process
@@ -110,18 +127,28 @@ class Placement:
                     "is freed."
                 )
             self.warnings.append(f"the host has already queued the release of {label}.")
+        if row and row.state == "freed_by_graph":
+            self.warnings.append(
+                f"a captured graph frees {label}. If that graph has run, the values mean nothing."
+            )
         if known is None and row and address not in described:
             known = self._from_table(row)
         if known is None:
             if address in described:
-                raise Error(
-                    f"{label} ({address:#x}) points neither to host memory nor to a CUDA allocation. Is it "
-                    "initialised?"
-                )
+                self._check_is_device_heap(label, address)
             return self._by_debugger_alone(label, buffer)
         if row and row.kind == known.kind == "pool":
             known = known.replace(base=row.base, size=row.size)
         return known.replace(routes=self._usable(known.routes))
+
+    def _check_is_device_heap(self, label: str, address: int) -> None:
+        """The driver does not describe what a kernel got from malloc or new, but cuda-gdb can read it."""
+        if self._process.is_gpu_visible and cuda_gdb.can_read(address):
+            return
+        raise Error(
+            f"{label} ({address:#x}) points neither to host memory nor to a CUDA allocation. If a kernel got "
+            "it from malloc or new, only cuda-gdb can read it. Otherwise, is it initialised?"
+        )
 
     def _from_table(self, row: Row) -> MemoryInfo:
         assert self._process.table

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import functools
+from typing import Literal
 
 import gdb
 
 from gpudiff_common.errors import Error
 
 from .. import settings
-from . import cuda_gdb, events, maps
-from .table import MAPPING_NAME, Row, Table
+from . import cuda_gdb, events, maps, threads
+from .table import Row, Table
+from .table_layout import MAPPING_NAME
 
 
 def _is_executing(thread: gdb.InferiorThread) -> bool:
@@ -35,6 +37,10 @@ class Process:
         self.stop = events.current_stop()
         # A live thread's id, through which the kernel finds the memory.
         self.tid = self.stop.thread.ptid[1] if self.is_local else 0
+        # The numbers of threads that were let out of the driver meanwhile; see driver_calls.py.
+        self.moved_threads: set[int] = set()
+        # Whether cuda-gdb has been made to leave the GPU running; see helper.halt_gpu().
+        self.gpu: Literal["held", "perhaps released", "released"] = "held"
 
     @functools.cached_property
     def maps(self) -> maps.Maps:
@@ -49,6 +55,15 @@ class Process:
         table = Table(self.inferior, region.start) if region else None
         # A child of fork has its parent's.
         return table if table and table.pid == self.inferior.pid else None
+
+    def forget_memory(self) -> None:
+        """Some of the program has run, so its map and its table are read again."""
+        for name in ("maps", "table"):
+            vars(self).pop(name, None)
+
+    @functools.cached_property
+    def running(self) -> threads.Running:
+        return threads.running(self.inferior.pid) if self.is_local else threads.Running()
 
     def row_at(self, address: int) -> Row | None:
         return self.table.row_at(address) if self.table else None

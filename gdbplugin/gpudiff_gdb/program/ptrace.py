@@ -10,7 +10,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
 _libc.ptrace.restype = ctypes.c_long
 _GETREGS, _SETREGS, _GETSIGMASK, _SETSIGMASK = 12, 13, 0x420A, 0x420B
-_GETEVENTMSG = 0x4201
+_POKEDATA, _GETEVENTMSG = 5, 0x4201
 NO_SYSCALL = 2**64 - 1
 _SYSCALL_LENGTH = 2
 _SPAWNING = (56, 57, 58, 435)  # clone, fork, vfork and clone3.
@@ -58,6 +58,11 @@ def registers_to_resume_with(thread: int) -> Registers:
 
 def set_registers(thread: int, values: Registers) -> None:
     _call(_SETREGS, thread, 0, values)
+
+
+def write_word(thread: int, address: int, word: int) -> None:
+    if _libc.ptrace(_POKEDATA, thread, address, word) == -1:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def signal_mask(thread: int) -> int:

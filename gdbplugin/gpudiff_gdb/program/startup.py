@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 
 import gdb
@@ -14,9 +13,11 @@ from . import events
 
 
 def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
-    # The loader is the first library that gdb learns of, before the process has run one instruction.
-    is_loader = os.path.basename(event.new_objfile.filename or "").startswith(("ld-", "ld."))
-    if is_loader and settings.preload() and gdb.selected_inferior().pid:
+    # gdb learns of both before the process has run one instruction, but of the vDSO alone if auto-solib-add
+    # is off.
+    name = os.path.basename(event.new_objfile.filename or "")
+    is_first = name.startswith(("ld-", "ld.", "system-supplied DSO"))
+    if is_first and settings.preload() and gdb.selected_inferior().pid:
         from . import preload
 
         preload.at_start()
@@ -26,8 +27,3 @@ def connect() -> None:
     events.connect()
     gdb.set_convenience_variable("gpu_rank", ranks.own() or 0)
     gdb.events.new_objfile.connect(_on_new_objfile)
-    # Otherwise gdb leaves other threads running inside Breakpoint.stop(). It cannot change once a program
-    # runs.
-    with contextlib.suppress(gdb.error):
-        if "auto" in (gdb.execute("maint show target-non-stop", to_string=True) or ""):
-            gdb.execute("maint set target-non-stop off")

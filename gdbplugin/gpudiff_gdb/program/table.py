@@ -1,22 +1,21 @@
-"""Our library's table inside the program, read as plain memory. Mirrors native/inferior/preload/table.h."""
+"""Our library's table inside the program, read as plain memory."""
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
 import struct
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 import gdb
 
 from gpudiff_common.errors import Error
 
-MAPPING_NAME = "/memfd:gpudiff-table"
-_VERSION = 1
-_HEADER = struct.Struct("<IiBBBxiQQQQQ4096s512s512x")
-_RESOLVER_OFFSET = 40
-_ROW = struct.Struct("<QQQ8x16s64sBBB5x")
-_KINDS = ("device", "pool", "vmm", "managed", "pinned")
-_FREED, _LIVE, _FREEING = range(3)
+from .table_layout import KINDS, STATES, VERSION, HeaderLayout, RowLayout, TableLayout, bucket
+
+_ROW_SIZE = ctypes.sizeof(RowLayout)
+_LINK = struct.Struct("<I")
 
 
 class Row(NamedTuple):
@@ -25,22 +24,18 @@ class Row(NamedTuple):
     serial: int
     gpu: bytes
     handle: bytes
-    has_handle: int
-    kind_number: int
-    state: int
-
-    @property
-    def kind(self) -> str:
-        return _KINDS[self.kind_number]
+    has_handle: bool
+    kind: str
+    state: str
 
     @property
     def is_freed(self) -> bool:
-        return self.state == _FREED
+        return self.state == "freed"
 
     @property
     def is_exported(self) -> bool:
         """Memory that is being freed must not be mapped."""
-        return bool(self.has_handle) and self.state == _LIVE
+        return self.has_handle and self.state == "live"
 
     @property
     def gpu_name(self) -> str:
@@ -49,32 +44,68 @@ class Row(NamedTuple):
         return "-".join(["GPU", text[:8], text[8:12], text[12:16], text[16:20], text[20:]])
 
 
-def _text(field: bytes) -> str:
-    return field.partition(b"\0")[0].decode(errors="replace")
+def _row(raw: RowLayout) -> Row:
+    kind, state = KINDS[raw.kind], STATES[raw.state]
+    return Row(
+        raw.base, raw.size, raw.serial, bytes(raw.gpu), bytes(raw.handle), bool(raw.has_handle), kind, state
+    )
 
 
 class Table:
     def __init__(self, inferior: gdb.Inferior, address: int) -> None:
         self._inferior, self._address = inferior, address
-        fields = _HEADER.unpack(bytes(inferior.read_memory(address, _HEADER.size)))
-        version, self.pid, self.from_start, overflowed, self._writing, self.captures = fields[:6]
-        if version != _VERSION:
+        header = self._header = HeaderLayout.from_buffer_copy(self._read(0, ctypes.sizeof(HeaderLayout)))
+        if header.version != VERSION:
             raise Error("the program holds another version of gpudiff's helper. Run it again.")
-        self._rows_used, self.wait_function, self.park_function = fields[6:9]
-        self.endpoint, self.failure = _text(fields[11]), _text(fields[12])
-        self.is_complete = bool(self.from_start and not overflowed and not self._writing)
+        self.pid: int = header.pid
+        self.from_start = bool(header.from_start)
+        self.is_complete = self.from_start and not header.overflowed and not header.writing
+        self.knows_every_context = not header.contexts_overflowed
+        self.has_pageable_access = bool(header.pageable_access)
+        self.captures: int = header.captures
+        self.wait_function: int = header.wait_function
+        self.park_function: int = header.park_function
+        self.endpoint = os.fsdecode(header.endpoint)
+        self.endpoint_descriptor: int = header.endpoint_descriptor
+        self.failure: str = header.failure.decode(errors="replace")
+        self._found: dict[int, Row | None] = {}
+
+    def _read(self, offset: int, size: int) -> bytes:
+        return bytes(self._inferior.read_memory(self._address + offset, size))
 
     @functools.cached_property
     def rows(self) -> list[Row]:
-        if self._writing or not self._rows_used:
-            return []
-        data = self._inferior.read_memory(self._address + _HEADER.size, self._rows_used * _ROW.size)
-        return list(map(Row._make, _ROW.iter_unpack(bytes(data))))
+        """All of them, which is slow where there are many."""
+        count = 0 if self._header.writing else self._header.rows_used
+        data = self._read(TableLayout.rows.offset, count * _ROW_SIZE) if count else b""
+        return [_row(RowLayout.from_buffer_copy(data, at)) for at in range(0, len(data), _ROW_SIZE)]
+
+    def _rows_in_bucket(self, index: int) -> Iterator[RowLayout]:
+        (link,) = _LINK.unpack(self._read(TableLayout.buckets.offset + index * _LINK.size, _LINK.size))
+        seen = {0}
+        # Where other threads keep running, a chain may change under us.
+        while link not in seen:
+            seen.add(link)
+            raw = RowLayout.from_buffer_copy(
+                self._read(TableLayout.rows.offset + (link - 1) * _ROW_SIZE, _ROW_SIZE)
+            )
+            yield raw
+            link = raw.next
+
+    def _rows_around(self, address: int) -> Iterator[Row]:
+        classes = 0 if self._header.writing else self._header.size_classes
+        for size_class in (bit for bit in range(64) if classes >> bit & 1):
+            for block in (address >> size_class, (address >> size_class) - 1):
+                for raw in self._rows_in_bucket(bucket(size_class, block)):
+                    if raw.base <= address < raw.base + raw.size:
+                        yield _row(raw)
 
     def row_at(self, address: int) -> Row | None:
-        """The live allocation there, or else the last one that was."""
-        around = (row for row in self.rows if row.base <= address < row.base + row.size)
-        return max(around, key=lambda row: (not row.is_freed, row.serial), default=None)
+        """The newest live allocation there, or else the last one that was."""
+        if address not in self._found:
+            rows = self._rows_around(address)
+            self._found[address] = max(rows, key=lambda row: (not row.is_freed, row.serial), default=None)
+        return self._found[address]
 
     def extent_of(self, row: Row) -> tuple[int, int]:
         """Its start and size. An array may cross neighbouring mappings of virtual memory."""
@@ -88,4 +119,5 @@ class Table:
         return start, end - start
 
     def set_symbol_resolver(self, function: int) -> None:
-        self._inferior.write_memory(self._address + _RESOLVER_OFFSET, struct.pack("<Q", function))
+        place = self._address + HeaderLayout.symbol_resolver.offset
+        self._inferior.write_memory(place, struct.pack("<Q", function))

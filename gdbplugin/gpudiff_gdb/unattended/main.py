@@ -18,6 +18,7 @@ from gpudiff_common.protocol.runs import RunRequest, RunResult
 
 from .. import observers
 from ..failures import explain
+from ..program.threads import stop_all_at_hits
 from ..scopes import Undo
 from ..watch import session, sourcing
 from ..watch.score import Score
@@ -65,6 +66,8 @@ class _Run:
         session.listeners.append(self._scores.extend)
 
     def go(self, files: tuple[str, ...]) -> None:
+        # Resuming threads one by one, gdb may also fail on a program that exits meanwhile.
+        stop_all_at_hits()
         try:
             with observers.observing(self._observe), sourcing.noting_python_failures(self._add_error):
                 for path in files:

@@ -11,6 +11,7 @@ from gpudiff_common.errors import Error
 
 from ..failures import explain
 from ..lockstep import Pairing, Partners
+from ..program.threads import stop_all_at_hits
 from ..terminal import announce
 from ..variables import set_variables
 from . import motion
@@ -102,6 +103,7 @@ class _Breakpoint(gdb.Breakpoint):
     def __init__(self, location: str, at_hit: Callable[[], bool]) -> None:
         super().__init__(location)
         self._at_hit = at_hit
+        stop_all_at_hits()
 
     @property
     def stop(self) -> Callable[[], bool]:

@@ -1,5 +1,6 @@
 #include "core/cuda/pointer.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace gpudiff::cuda {
@@ -52,11 +53,18 @@ Span mapped_run(uint64_t address, const Span& reserved) {
   return run;
 }
 
-ContextPtr context_of(const Attributes& it) {
+ContextPtr context_of(const Attributes& it, const CreatedContexts& created) {
   if (it.context) return std::make_shared<const Context>(it.context);
   CUdevice device = 0;
   GPUDIFF_CU(cuDeviceGet, &device, std::max(it.ordinal, 0));
-  return primary_context(device);
+  if (ContextPtr primary = active_primary_context(device)) return primary;
+  const std::vector<ContextPtr> live = live_contexts(created);
+  const auto on_its_gpu = std::ranges::find(live, device, &Context::device);
+  if (on_its_gpu != live.end()) return *on_its_gpu;
+  // It may have been given access from another GPU.
+  if (!live.empty()) return live.front();
+  throw Failure(
+      "the memory is from a pool or a mapping, and gpudiff knows of no live context that can read it");
 }
 
 std::string kind_of(const Attributes& it) {
@@ -69,10 +77,11 @@ std::string kind_of(const Attributes& it) {
 
 }  // namespace
 
-std::optional<Pointer> inspect(uint64_t address) {
+std::optional<Pointer> inspect(uint64_t address, const CreatedContexts& created) {
   const Attributes it = attributes_of(address);
   if (it.type == 0 || !it.mapped) return std::nullopt;
-  Pointer pointer{kind_of(it), {it.range_start, it.range_start + it.range_size}, false, context_of(it)};
+  Pointer pointer{
+      kind_of(it), {it.range_start, it.range_start + it.range_size}, false, context_of(it, created)};
   pointer.exportable = pointer.kind == "device";
   if (pointer.kind != "pinned") {
     const Current current(pointer.context);
@@ -82,13 +91,18 @@ std::optional<Pointer> inspect(uint64_t address) {
   return pointer;
 }
 
-std::vector<ContextPtr> active_contexts() {
-  std::vector<ContextPtr> contexts;
-  for (CUdevice device : devices()) {
-    unsigned flags = 0;
-    int active = 0;
-    GPUDIFF_CU(cuDevicePrimaryCtxGetState, device, &flags, &active);
-    if (active) contexts.push_back(primary_context(device));
+bool can_gpu_write(uint64_t host_address) {
+  return is_in_use() && (has_pageable_access() || attributes_of(host_address).type != 0);
+}
+
+std::vector<ContextPtr> contexts_to_wait_for(const std::vector<uint64_t>& addresses,
+                                             const CreatedContexts& created) {
+  std::vector<ContextPtr> contexts = live_contexts(created);
+  for (uint64_t address : addresses) {
+    const std::optional<Pointer> pointer = inspect(address, created);
+    if (pointer &&
+        std::ranges::find(contexts, pointer->context->handle(), &Context::handle) == contexts.end())
+      contexts.push_back(pointer->context);
   }
   return contexts;
 }

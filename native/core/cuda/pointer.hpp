@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/cuda/owners.hpp"
+#include "core/cuda/contexts.hpp"
 
 namespace gpudiff::cuda {
 
@@ -15,10 +15,15 @@ struct Pointer {
   ContextPtr context;  // One that can reach it. No context needs to be current.
 };
 
-// Empty for ordinary host memory and for unmapped addresses.
-std::optional<Pointer> inspect(uint64_t address);
+// Empty for ordinary host memory and for unmapped addresses. Memory from a pool or a mapping belongs to no
+// context, so one of live_contexts() is chosen for it.
+std::optional<Pointer> inspect(uint64_t address, const CreatedContexts& created = {});
 
-// The primary contexts that this process already uses. None is created.
-std::vector<ContextPtr> active_contexts();
+// Whether queued GPU work might write this host memory: it is pinned, or any memory will do here.
+bool can_gpu_write(uint64_t host_address);
+
+// The context of each address, and every other live one: work in any of them may be writing there.
+std::vector<ContextPtr> contexts_to_wait_for(const std::vector<uint64_t>& addresses,
+                                             const CreatedContexts& created = {});
 
 }  // namespace gpudiff::cuda

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/base/progress.hpp"
+#include "core/cuda/contexts.hpp"
 
 namespace gpudiff {
 
@@ -42,8 +43,7 @@ RemoteMemory::RemoteMemory(const Layout& used, const protocol::MemoryInfo& memor
       base_(memory.base) {
   if (routes_.empty()) throw Error("there is no way to read this memory. `gpu-status` says what is missing.");
   const auto open = [&] {
-    if (route() == "ipc" || route() == "staged")
-      context_ = cuda::primary_context(cuda::device_with(memory.gpu));
+    if (route() == "ipc" || route() == "staged") context_ = cuda::context_on_gpu(memory.gpu);
     if (route() == "ipc") mapping_.emplace(context_, memory.handle);
   };
   while (!succeeds(open)) {

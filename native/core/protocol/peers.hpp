@@ -58,7 +58,8 @@ struct Read {
 struct Memories {
   std::string gpu;
   std::vector<std::optional<MemoryInfo>> memories = {};
-  GPUDIFF_RECORD(Memories, gpu, memories);
+  bool is_blocked = false;
+  GPUDIFF_RECORD(Memories, gpu, memories, is_blocked);
 };
 
 struct Describe {

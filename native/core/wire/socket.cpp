@@ -11,6 +11,7 @@
 #include "core/base/spin.hpp"
 #include "core/base/text.hpp"
 #include "core/base/threads.hpp"
+#include "core/wire/own_random.hpp"
 #include "core/wire/rendezvous.hpp"
 
 namespace gpudiff::wire {
@@ -25,6 +26,7 @@ zmq::context_t& context() {
   static pid_t owner = 0;
   const std::scoped_lock lock(mutex);
   if (owner != getpid()) {
+    keep_zeromq_from_rand();
     shared = new zmq::context_t();
     shared->set(zmq::ctxopt::thread_name_prefix, kZmqThreadPrefix);
     owner = getpid();

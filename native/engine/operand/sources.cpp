@@ -22,6 +22,18 @@ class ForeignContextMemory : public Memory {
   cuda::ContextPtr owner_;
 };
 
+void finish_queued_work(uint64_t address, bool on_device) {
+  try {
+    for (const cuda::ContextPtr& context : cuda::contexts_to_wait_for({address})) {
+      const cuda::Current current(context);
+      GPUDIFF_CU(cuCtxSynchronize);
+    }
+  } catch (const cuda::Failure&) {
+    // After a kernel has faulted no work is left, and host memory is still worth comparing.
+    if (on_device) throw;
+  }
+}
+
 Operand remote_operand(const protocol::Description& description, const protocol::View& view,
                        const std::shared_ptr<const Lease>& lease) {
   Operand operand = read_operand(description, view);
@@ -37,20 +49,22 @@ Operand local_operand(const protocol::Description& description, const protocol::
                       bool wait) {
   Operand operand = read_operand(description, view);
   operand.open = [](const Layout& used) { return std::make_shared<LocalMemory>(used, nullptr); };
-  if (!on_device || count_of(operand.shape.value_or(Shape())) == 0) return operand;
+  if (count_of(operand.shape.value_or(Shape())) == 0) return operand;
+  if (!on_device) {
+    if (wait && cuda::can_gpu_write(operand.address)) finish_queued_work(operand.address, false);
+    return operand;
+  }
 
   const std::optional<cuda::Pointer> pointer = cuda::inspect(operand.address);
   if (!pointer) throw Error(operand.label + " does not point to live device memory. Has it been freed?");
   operand.bounds = pointer->allocation;
   operand.bounds_name = "its allocation";
-  if (wait) {
-    const cuda::Current current(pointer->context);
-    GPUDIFF_CU(cuCtxSynchronize);
-  }
+  if (wait) finish_queued_work(operand.address, true);
   if (pointer->kind == "pinned") return operand;
   operand.open = [owner = pointer->context](const Layout& used) -> std::shared_ptr<Memory> {
-    const cuda::ContextPtr primary = cuda::primary_context(owner->device());
-    if (primary->handle() != owner->handle()) return std::make_shared<ForeignContextMemory>(used, owner);
+    const cuda::ContextPtr primary = cuda::active_primary_context(owner->device());
+    if (!primary || primary->handle() != owner->handle())
+      return std::make_shared<ForeignContextMemory>(used, owner);
     return std::make_shared<LocalMemory>(used, nullptr, primary);
   };
   return operand;

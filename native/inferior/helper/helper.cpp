@@ -1,5 +1,6 @@
 // The helper: an exporter inside the debugged program. The preloaded library opens it privately when the
 // program first uses CUDA. Its threads take no signals, and nothing of it is ever destroyed.
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -7,7 +8,8 @@
 #include <atomic>
 #include <cstdio>
 
-#include "core/cuda/pointer.hpp"
+#include "core/base/thread_state.hpp"
+#include "core/cuda/contexts.hpp"
 #include "core/wire/handlers.hpp"
 #include "core/wire/rendezvous.hpp"
 #include "core/wire/service.hpp"
@@ -16,6 +18,7 @@
 
 // The plugin points the user's threads here while ours run. Without unwind information and a size, cuda-gdb
 // stalls on such a thread. They start past the nop, since an unwinder looks one byte back.
+// A thread may also return here from the driver, so its result is set aside; see driver_calls.py.
 asm(R"(
   .pushsection .text
   .type gpudiff_park, @function
@@ -23,6 +26,7 @@ gpudiff_park:
   .cfi_startproc
   .cfi_undefined rip
   nop
+  mov %rax, %rdi
 1:
   mov $34, %eax  # pause
   syscall
@@ -67,11 +71,20 @@ int wait_for_answer(uint64_t request, int milliseconds) {
   return last_answered == request;
 }
 
+cuda::CreatedContexts created_contexts(const gpudiff_table& table) {
+  cuda::CreatedContexts contexts;
+  for (uint64_t handle : table.contexts) {
+    if (handle) contexts.push_back(reinterpret_cast<CUcontext>(handle));
+  }
+  return contexts;
+}
+
 class Helper {
  public:
   Helper(gpudiff_table& table, const std::string& path)
       : table_(table),
-        exporter_([&table] { return __atomic_load_n(&table.captures, __ATOMIC_SEQ_CST) > 0; }),
+        exporter_({[&table] { return __atomic_load_n(&table.captures, __ATOMIC_SEQ_CST) > 0; },
+                   [&table] { return created_contexts(table); }}),
         service_(
             path, [this](const wire::Message& request) { return handle(request); },
             [](const wire::Message& reply) {
@@ -84,11 +97,11 @@ class Helper {
   wire::Handlers make_handlers() {
     using namespace protocol;
     wire::Handlers handlers;
-    handlers.on<Describe>(
-        [this](const Describe& it) { return exporter_.describe(it, [this] { return contexts(); }); });
+    handlers.on<Describe>([this](const Describe& it) { return exporter_.describe(it); });
     handlers.on<FindSymbol>(
         [this](const FindSymbol& it) { return SymbolAddress{resolve_symbol(it.shadow)}; });
-    handlers.on<Read>(&Exporter::read);
+    handlers.on<Read>(
+        [this](const Read& it, const wire::Message& message) { return exporter_.read(it, message); });
     handlers.on<Stage>([this](const Stage& it) { return exporter_.stage(it); });
     handlers.on<Status>([](const Status&) { return Resources{cuda::live_counts()}; });
     handlers.on<Unstage>([this](const Unstage& it) {
@@ -106,21 +119,13 @@ class Helper {
     return handlers_.answer(request);
   }
 
-  // Work in any of them may be writing the buffer.
-  std::vector<cuda::ContextPtr> contexts() const {
-    std::vector<cuda::ContextPtr> all = cuda::active_contexts();
-    for (uint64_t handle : table_.contexts) {
-      if (handle) all.push_back(std::make_shared<const cuda::Context>(reinterpret_cast<CUcontext>(handle)));
-    }
-    return all;
-  }
-
   // In host code a __device__ variable's name means a placeholder, which only the runtime can translate.
   uint64_t resolve_symbol(uint64_t shadow) const {
-    const std::vector<cuda::ContextPtr> active = cuda::active_contexts();
+    std::vector<cuda::ContextPtr> active = cuda::live_contexts();
+    if (active.empty()) active = cuda::live_contexts(created_contexts(table_));
     if (active.size() != 1 || !table_.symbol_resolver) {
       throw Error(active.empty() ? "the program has not started to use a GPU"
-                                 : "each GPU in use has its own copy");
+                                 : "each context in use has its own copy");
     }
     cuda::relax_capture_mode();
     const cuda::Current current(active[0]);
@@ -142,14 +147,19 @@ class Helper {
 
 extern "C" __attribute__((visibility("default"))) void gpudiff_helper_start(gpudiff_table* table) noexcept {
   using namespace gpudiff;
+  // Our threads inherit this floating-point environment, so the program's traps do not fire in them.
+  const ThreadStateKept kept;
   try {
     answered_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (answered_event < 0) throw_errno("cannot make an eventfd");
     // Now, while the loader's lock is free: later the program may be stopped with it taken.
     cuda::driver();
+    cuda::current_context();
+    table->pageable_access = cuda::has_pageable_access();
     const std::string path = wire::socket_path("program-" + std::to_string(getpid()));
     [[maybe_unused]] static const Helper* const helper = new Helper(*table, path);
     snprintf(table->endpoint, sizeof table->endpoint, "%s", path.c_str());
+    table->endpoint_descriptor = open(path.c_str(), O_PATH | O_CLOEXEC);
     table->park_function = reinterpret_cast<uint64_t>(gpudiff_park) + 1;
     table->wait_function = reinterpret_cast<uint64_t>(&wait_for_answer);
   } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// Keeps the table of the program's allocations. Every function does nothing until there is a table.
+// Keeps the table's rows, one for each allocation. Every function does nothing until there is a table.
 #pragma once
 
 #include <cuda.h>
@@ -7,19 +7,16 @@
 
 namespace gpudiff::preload {
 
-// Null if it exists already, or cannot be made.
-gpudiff_table* create_table();
-
-void record(uint64_t base, uint64_t size, gpudiff_kind kind);
+// `capture` is the number of the graph capture that the call was part of, if any.
+void record(uint64_t base, uint64_t size, gpudiff_kind kind, uint64_t capture = 0);
 
 // A free may block for as long as a kernel is halted, and the address may be reused before it returns.
 // So it is noted in two steps, joined by the number that the first gives.
 uint64_t begin_free(uint64_t base, uint64_t size);
-void end_free(uint64_t base, uint64_t size, uint64_t ticket, bool freed);
+void end_free(uint64_t base, uint64_t size, uint64_t ticket, bool freed, uint64_t capture);
 
-// Its allocations went with it.
-void forget_context(CUcontext context);
-
-void count_capture(int change);
+// A context has ended, and its allocations went with it.
+void free_rows_of_context(CUcontext context);
+void free_rows_of_primary(CUdevice device);
 
 }  // namespace gpudiff::preload

@@ -12,8 +12,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "inferior/preload/allocations.hpp"
 #include "inferior/preload/lookup.hpp"
+#include "inferior/preload/storage.hpp"
 
 namespace gpudiff::preload {
 namespace {

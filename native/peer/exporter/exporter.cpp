@@ -13,8 +13,9 @@ namespace {
 constexpr uint64_t kMostStagedBytes = 2 * kPieceBytes;
 
 // Empty if the address is not CUDA's.
-std::optional<protocol::MemoryInfo> memory_at(uint64_t address, bool gpu_is_idle) {
-  const std::optional<cuda::Pointer> pointer = cuda::inspect(address);
+std::optional<protocol::MemoryInfo> memory_at(uint64_t address, bool gpu_is_idle,
+                                              const cuda::CreatedContexts& created) {
+  const std::optional<cuda::Pointer> pointer = cuda::inspect(address, created);
   if (!pointer) return std::nullopt;
   protocol::MemoryInfo memory{.kind = pointer->kind,
                               .base = pointer->allocation.begin,
@@ -39,33 +40,28 @@ std::optional<protocol::MemoryInfo> memory_at(uint64_t address, bool gpu_is_idle
 constexpr const char* kTimedOut = "timed out";
 
 // Under cuda-gdb even making a context current waits for the GPU, so all of this is timed and limited.
-std::string finish_queued_work(const std::vector<uint64_t>& addresses,
-                               const std::function<std::vector<cuda::ContextPtr>()>& others,
-                               const std::function<bool()>& capturing, Waiter::Deadline deadline) {
+std::string finish_queued_work(const std::vector<uint64_t>& addresses, const Exporter::Process& process,
+                               std::atomic<bool>& is_synchronising, Waiter::Deadline deadline) {
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
+  is_synchronising = false;
   cuda::relax_capture_mode();
-  std::map<CUcontext, cuda::ContextPtr> contexts;
-  for (uint64_t address : addresses) {
-    if (const auto pointer = cuda::inspect(address))
-      contexts.emplace(pointer->context->handle(), pointer->context);
-  }
-  // Past the deadline the program may be running again, and must be left alone.
-  if (contexts.empty() || Clock::now() > deadline) return contexts.empty() ? "unknown" : kTimedOut;
-  for (const cuda::ContextPtr& other : others ? others() : std::vector<cuda::ContextPtr>())
-    contexts.emplace(other->handle(), other);
-  for (const auto& [handle, context] : contexts) {
+  for (const cuda::ContextPtr& context : cuda::contexts_to_wait_for(addresses, process.created_contexts())) {
+    // Past the deadline the program may be running again, and may have destroyed the context.
+    if (Clock::now() > deadline) return kTimedOut;
     const cuda::Current current(context);
     if (Clock::now() > deadline) return kTimedOut;
-    if (capturing()) return "capturing";
+    if (process.is_capturing()) return "capturing";
+    is_synchronising = true;
     GPUDIFF_CU(cuCtxSynchronize);
+    is_synchronising = false;
   }
   return Clock::now() - start > std::chrono::milliseconds(5) ? "waited" : "idle";
 }
 
-cuda::ContextPtr context_for(const Gather& source) {
+cuda::ContextPtr context_for(const Gather& source, const cuda::CreatedContexts& created) {
   cuda::relax_capture_mode();
-  const std::optional<cuda::Pointer> pointer = cuda::inspect(source.address);
+  const std::optional<cuda::Pointer> pointer = cuda::inspect(source.address, created);
   if (!pointer || !pointer->allocation.holds(source.span())) {
     throw Error(counted(source.span().size(), "byte") + " at " + hex_address(source.address) +
                 " are not inside one allocation");
@@ -90,32 +86,35 @@ wire::Message deliver(const protocol::Read& request, const wire::Message& messag
 
 }  // namespace
 
-protocol::Memories Exporter::describe(const protocol::Describe& request,
-                                      const std::function<std::vector<cuda::ContextPtr>()>& others) {
+protocol::Memories Exporter::describe(const protocol::Describe& request) {
   std::string gpu = "unknown";
   if (const auto limit = request.wait_ms) {
-    const auto job = [addresses = request.addresses, others,
-                      capturing = capturing_](Waiter::Deadline deadline) {
-      return finish_queued_work(addresses, others, capturing, deadline);
+    const auto job = [addresses = request.addresses, process = process_,
+                      is_synchronising = is_synchronising_](Waiter::Deadline deadline) {
+      return finish_queued_work(addresses, process, *is_synchronising, deadline);
     };
     gpu = waiter_.run(job, std::chrono::milliseconds(std::clamp<int64_t>(*limit, 0, INT32_MAX)))
               .value_or(kTimedOut);
   }
   protocol::Memories reply{gpu};
-  if (gpu == kTimedOut) return reply;
+  if (gpu == kTimedOut) {
+    reply.is_blocked = !*is_synchronising_;
+    return reply;
+  }
   cuda::relax_capture_mode();
   for (uint64_t address : request.addresses)
-    reply.memories.push_back(memory_at(address, gpu == "idle" || gpu == "waited"));
+    reply.memories.push_back(
+        memory_at(address, gpu == "idle" || gpu == "waited", process_.created_contexts()));
   return reply;
 }
 
 std::optional<protocol::MemoryInfo> Exporter::describe_idle(uint64_t address) {
-  return memory_at(address, true);
+  return memory_at(address, true, {});
 }
 
 protocol::Staged Exporter::stage(const protocol::Stage& request) {
   const Gather& source = request.gather;
-  const cuda::ContextPtr context = context_for(source);
+  const cuda::ContextPtr context = context_for(source, process_.created_contexts());
   const std::string& slot = request.slot;
   if (!staging_.contains(slot)) {
     const uint64_t capacity = std::min(request.capacity, kPieceBytes);
@@ -134,9 +133,10 @@ void Exporter::unstage(const std::string& prefix) {
   std::erase_if(staging_, [&](const auto& entry) { return entry.first.starts_with(prefix); });
 }
 
-wire::Message Exporter::read(const protocol::Read& request, const wire::Message& message) {
+wire::Message Exporter::read(const protocol::Read& request, const wire::Message& message) const {
   return deliver(request, message, [&](std::byte* output) {
-    cuda::Stream(context_for(request.gather)).gather(request.gather, reinterpret_cast<uint64_t>(output));
+    cuda::Stream(context_for(request.gather, process_.created_contexts()))
+        .gather(request.gather, reinterpret_cast<uint64_t>(output));
   });
 }
 

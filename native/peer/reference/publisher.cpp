@@ -1,6 +1,9 @@
 #include "peer/reference/publisher.hpp"
 
+#include <algorithm>
+
 #include "core/base/text.hpp"
+#include "core/cuda/pointer.hpp"
 #include "engine/operand/resolve.hpp"
 #include "engine/operand/sources.hpp"
 
@@ -13,7 +16,12 @@ constexpr std::chrono::minutes kAbandonedAfter(10);
 }  // namespace
 
 Publisher::Publisher(const std::string& path)
-    : path_(path), checks_(path, [this](wire::Message reply) { answer(std::move(reply)); }) {}
+    : path_(path),
+      checks_(path, [this](wire::Message reply) { answer(std::move(reply)); }),
+      exporter_({.created_contexts = [context = checking_context_] {
+        CUcontext handle = *context;
+        return handle ? cuda::CreatedContexts{handle} : cuda::CreatedContexts();
+      }}) {}
 
 void Publisher::start(Delegate delegate) {
   delegate_ = std::move(delegate);
@@ -74,6 +82,8 @@ protocol::Description Publisher::offer(const lockstep::CheckedArray& array) {
 void Publisher::open_check(const std::vector<lockstep::CheckedArray>& arrays, const std::string& place,
                            bool under_debugger) {
   withdraw_check();
+  if (std::ranges::any_of(arrays, &lockstep::CheckedArray::on_device))
+    *checking_context_ = cuda::current_context();
   std::vector<lockstep::OfferedArray> offers;
   for (const lockstep::CheckedArray& array : arrays) {
     if (const auto same = std::ranges::find(offers, array.name, &lockstep::OfferedArray::name);
@@ -96,6 +106,7 @@ void Publisher::withdraw_check() {
   for (auto& [key, lease] : leases_) lease.revoked |= lease.entry.checked;
   const std::scoped_lock lock(mutex_);
   checked_.clear();
+  *checking_context_ = nullptr;
 }
 
 bool Publisher::publishes(const std::string& name) {
@@ -137,13 +148,21 @@ protocol::Description Publisher::look_up(const protocol::LookUp& request) {
   const Entry entry = find(name);
   if (!entry.description)
     throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
-  if (!entry.on_device || entry.span.size() == 0) return lease_out(name, entry, std::nullopt, false);
-  const protocol::Memories described = exporter_.describe({{entry.span.begin}, request.wait_ms});
+  if (entry.span.size() == 0 || !(entry.on_device || cuda::can_gpu_write(entry.span.begin)))
+    return lease_out(name, entry, std::nullopt, false);
+  protocol::Memories described;
+  try {
+    described = exporter_.describe({{entry.span.begin}, request.wait_ms});
+  } catch (const cuda::Failure&) {
+    // After a kernel has faulted no work is left, and host memory is still worth comparing.
+    if (entry.on_device) throw;
+  }
   if (described.gpu == "timed out") {
     throw Error(
         "the reference's GPU work has not finished. Try again, or use --no-sync to look at its memory as it "
         "is.");
   }
+  if (!entry.on_device) return lease_out(name, entry, std::nullopt, false);
   if (!described.memories[0])
     throw Error("the device memory of ref:" + name + " has been freed. Publish it again.");
   return lease_out(name, entry, described.memories[0], false);
@@ -218,7 +237,7 @@ wire::Handlers Publisher::make_handlers() {
   handlers.on<Read>([this](const Read& request, const wire::Message& message) {
     const auto serving = start_serving();
     const bool on_device = entry_to_read(request.lease, request.gather).on_device;
-    return on_device ? Exporter::read(request, message) : Exporter::read_host(request, message);
+    return on_device ? exporter_.read(request, message) : Exporter::read_host(request, message);
   });
   handlers.on<Stage>([this](const Stage& request) {
     const auto serving = start_serving();

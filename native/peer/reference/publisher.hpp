@@ -86,6 +86,8 @@ class Publisher {
   std::mutex serving_;
   std::map<std::string, Lease> leases_;
   uint64_t leases_made_ = 0;
+  // That of the thread in the open check, which may be the only one that can read memory from a pool.
+  std::shared_ptr<std::atomic<CUcontext>> checking_context_ = std::make_shared<std::atomic<CUcontext>>();
   Exporter exporter_;
   Delegate delegate_;
   std::unique_ptr<wire::Service> service_;

@@ -1,9 +1,6 @@
 #include "sdk/library/arrays.hpp"
 
-#include <link.h>
 #include <sys/uio.h>
-
-#include <cstring>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -13,20 +10,6 @@
 
 namespace gpudiff {
 namespace {
-
-// A program that has not loaded the driver has no device memory, and is not made to load it.
-bool uses_cuda() {
-  const auto is_driver = [](dl_phdr_info* library, size_t, void*) {
-    return static_cast<int>(strstr(library->dlpi_name, "/libcuda.so") != nullptr);
-  };
-  if (dl_iterate_phdr(is_driver, nullptr) == 0) return false;
-  try {
-    cuda::driver();
-    return true;
-  } catch (const cuda::Failure&) {
-    return false;
-  }
-}
 
 bool is_readable(uint64_t address) {
   char byte = 0;
@@ -61,7 +44,7 @@ bool locate(const lockstep::CheckedArray& array, int64_t capacity) {
   }
   const Span span = own_span(operand);
   if (span.size() == 0) return false;
-  if (uses_cuda() && cuda::inspect(operand.address)) return true;
+  if (cuda::is_in_use() && cuda::inspect(operand.address)) return true;
   if (!is_readable(span.begin) || !is_readable(span.end - 1)) {
     throw Error(counted(span.size(), "byte") + " at " + hex_address(span.begin) +
                 " cannot be read. Check the pointer and the extent; has it been freed?");

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/base/text.hpp"
+#include "core/base/thread_state.hpp"
 #include "core/wire/rendezvous.hpp"
 #include "gpudiff/check.h"
 #include "peer/lockstep/settings.hpp"
@@ -15,17 +16,6 @@
 
 namespace gpudiff::library {
 namespace {
-
-class ErrnoKept {
- public:
-  ErrnoKept() = default;
-  ErrnoKept(const ErrnoKept&) = delete;
-  ErrnoKept& operator=(const ErrnoKept&) = delete;
-  ~ErrnoKept() { errno = before_; }
-
- private:
-  int before_ = errno;
-};
 
 // `prepare` runs before anyone can connect.
 Publisher& publisher(const std::function<void(Publisher&)>& prepare) {
@@ -138,7 +128,7 @@ using namespace gpudiff::library;
 
 gpudiff_result gpudiff_check_v1(const gpudiff_array* arrays, size_t count, const gpudiff_options* options,
                                 const char* file, int line) {
-  const ErrnoKept kept;
+  const ThreadStateKept kept;
   try {
     return check({arrays, count}, options,
                  std::filesystem::path(file ? file : "?").filename().string() + ":" + std::to_string(line));
@@ -149,7 +139,7 @@ gpudiff_result gpudiff_check_v1(const gpudiff_array* arrays, size_t count, const
 }
 
 int gpudiff_publish_v1(const gpudiff_array* array) {
-  const ErrnoKept kept;
+  const ThreadStateKept kept;
   try {
     const lockstep::CheckedArray read = read_array(*array);
     if (!read.fault.empty()) throw Error(read.fault);
@@ -162,12 +152,12 @@ int gpudiff_publish_v1(const gpudiff_array* array) {
 }
 
 void gpudiff_withdraw_v1(const char* name) {
-  const ErrnoKept kept;
+  const ThreadStateKept kept;
   if (Publisher* it = State::get().started_publisher()) it->withdraw(name);
 }
 
 void gpudiff_serve_v1() {
-  const ErrnoKept kept;
+  const ThreadStateKept kept;
   Publisher* it = State::get().started_publisher();
   if (!it) return print_line("gpudiff: nothing is published, so there is nothing to serve.");
   it->checks().end_checks();

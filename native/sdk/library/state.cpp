@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "core/base/error.hpp"
+#include "core/cuda/contexts.hpp"
 
 namespace gpudiff::library {
 namespace {
@@ -30,6 +31,7 @@ State::State()
     : owner_(getpid()),
       sentinel_(memfd_create("gpudiff", MFD_CLOEXEC)),
       sentinel_inode_(inode_of(sentinel_)) {
+  cuda::forbid_new_contexts();
   on_exit(note_status, nullptr);
 }
 

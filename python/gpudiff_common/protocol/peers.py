@@ -47,6 +47,7 @@ class Read(Request[Done], tag="read"):
 class Memories(Record):
     gpu: str  # What the wait came to: "idle", "waited", "timed out", "capturing" or "unknown".
     memories: Tuple[Optional[MemoryInfo], ...] = ()  # None for an address that is not CUDA's.
+    is_blocked: bool = False  # The wait timed out in some driver call, before it got as far as the GPU.
 
 
 class Describe(Request[Memories], tag="describe"):

@@ -47,7 +47,8 @@ struct State {
   std::recursive_mutex mutex;
   std::array<Context, kGpus> primaries{{{0, true}, {1, true}}};
   std::map<CUdeviceptr, Block> blocks;
-  std::atomic<int> contexts_made, capturing, capture_ruined, full, stuck, exports_to_refuse, allocation_ms;
+  std::atomic<int> contexts_made, captures_begun, capturing, capture_ruined, full, stuck, exports_to_refuse,
+      allocation_ms;
   std::atomic<CUresult> fault;
 };
 inline State& state = *new State;

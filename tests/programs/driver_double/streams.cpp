@@ -8,7 +8,9 @@
 
 void driver_double::enqueue(std::function<void()> work) {
   const std::scoped_lock lock(state.mutex);
-  current_context()->queue.push_back(std::move(work));
+  // Waiting for a primary context covers its green contexts.
+  Context* context = current_context();
+  (context->parent ? context->parent : context)->queue.push_back(std::move(work));
 }
 
 using namespace driver_double;
@@ -43,15 +45,19 @@ CUresult cuCtxSynchronize() {
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) {
   state.capturing = 1;
+  ++state.captures_begun;
   return CUDA_SUCCESS;
 }
-// From CUDA 13.3, whose header may not be the installed one.
 #if CUDA_VERSION < 13030
-CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph, void*, void*) {
+using CUgraphRecaptureCallback = void*;
+#endif
+CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph,
+                                       CUgraphRecaptureCallback, void*) {
   return cuStreamBeginCapture(stream, mode);
 }
-#endif
-CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
+#undef cuStreamGetCaptureInfo
+CUresult cuStreamGetCaptureInfo(CUstream, CUstreamCaptureStatus* status, cuuint64_t* number) {
+  *number = state.captures_begun;
   return give(status, state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
 }
 CUresult cuStreamEndCapture(CUstream, CUgraph*) {
