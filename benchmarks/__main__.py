@@ -2,13 +2,14 @@ import argparse
 import os
 import sys
 
-from benchmarks import debugging, library
+from benchmarks import debugging, launches, library
 from benchmarks.rows import markdown
 from gpudiff import Error, _core
 
 GROUPS = {
     "gpu": library.gpu_rows,
     "gpu-debugger": debugging.gpu_rows,
+    "gpu-launches": launches.gpu_rows,
     "cpu": library.cpu_rows,
     "start": debugging.cpu_rows,
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Sequence
 
@@ -9,6 +10,7 @@ from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import ArrayRequest, CheckResult, Compare
 from gpudiff_common.protocol.messages import R
 from gpudiff_common.protocol.operands import (
+    ArgumentOperand,
     CallOperand,
     CopyOperand,
     ExpressionOperand,
@@ -28,6 +30,7 @@ from gpudiff_common.syntax.words import split_words
 from . import casts, engine, observers, references, settings, snapshots
 from .buffer import Buffer
 from .expressions import Expressions, is_type
+from .launches.operands import LaunchOperands, untyped
 from .program.access import Access
 
 
@@ -45,14 +48,21 @@ class Job:
         self._access = Access()
         self._expressions = Expressions(self._access.check_readable)
         self._warnings: list[str] = []
+        self.launch = LaunchOperands()
+        self.has_read_program = False  # For an extent, other than through arg:.
 
     def parse(self, usage: Usage, line: str) -> Parsed:
         """The settings stand in for options that are not given."""
-        words, options = usage.parse(split_words(line, is_type), self._expressions.integer)
+        words, options = usage.parse(split_words(line, is_type), self._integer)
         return Parsed(words, settings.with_defaults(options))
 
     def operand(self, word: str) -> Operand:
-        return parse_operand(word, self._expressions.integer)
+        return parse_operand(word, self._integer)
+
+    def _integer(self, text: str) -> int:
+        text = self.launch.substitute(text)
+        self.has_read_program |= bool(re.search(r"[^0-9+*/%()<>\s-]|(^|[^0-9)\s])\s*\*", text))
+        return self._expressions.integer(text)
 
     def run(self, request: ArrayRequest[R]) -> R:
         interceptor = observers.interceptor()
@@ -62,6 +72,7 @@ class Job:
         self._warnings = list(request.warnings)
         options, sides = request.options, request.operands
         operands = transform(sides, lambda it: self._resolve(it, all(it is not side for side in sides)))
+        _require_a_type(sides[:2], operands[:2])
         if any(isinstance(operand, (ReferenceOperand, CallOperand)) for operand in walk(operands)):
             options = options.replace(reference=references.path())
         with self._access as access:
@@ -88,13 +99,17 @@ class Job:
         """Replaces the kinds of operand that only the debugger knows."""
         if isinstance(operand, ExpressionOperand):
             return self._evaluate(operand, is_argument)
-        found = self._find(operand)
+        found = self._find(operand, is_argument)
         if isinstance(found, _BufferOperand):
             buffer, dtype = casts.to_program_type(found, found.buffer)
             return found.replace(buffer=buffer, as_dtype=dtype)
         return found.replace(as_dtype=casts.to_program_type(found, None)[1])
 
-    def _find(self, operand: Operand) -> Operand:
+    def _find(self, operand: Operand, is_argument: bool) -> Operand:
+        if isinstance(operand, ArgumentOperand):
+            if operand.version == "good":
+                raise Error(f"{operand.label} is known only after `gpu-trace --good`.")
+            return _operand_for(operand, self.launch.resolve(operand, is_argument))
         if isinstance(operand, SnapshotOperand):
             kept = snapshots.find(operand.name)
             self._warnings += [f"when {operand.label} was taken, {warning}" for warning in kept.warnings]
@@ -125,6 +140,18 @@ class Job:
             return operand
 
         return transform(operands, place)
+
+
+def _require_a_type(given: Sequence[Operand], resolved: Sequence[Operand]) -> None:
+    """An argument of unknown type takes that of the other side, if there is one."""
+    arrays = [it for it in resolved if not isinstance(it, NumberOperand)]
+    labels = [it.label for it in given if isinstance(it, ArgumentOperand)]
+    is_untyped = [
+        isinstance(it, _BufferOperand) and not (it.as_dtype or it.buffer.dtype or it.buffer.fields)
+        for it in arrays
+    ]
+    if arrays and all(is_untyped) and arrays[0].label in labels:
+        raise Error(untyped(arrays[0].label))
 
 
 def _operand_for(operand: Operand, found: Buffer | int | float) -> Operand:

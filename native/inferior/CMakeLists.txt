@@ -14,4 +14,11 @@ add_library(gpudiff_helper MODULE ${sources})
 target_link_libraries(gpudiff_helper PRIVATE gpudiff_peer)
 hide_cxx_runtime(gpudiff_helper)
 
-install(TARGETS gpudiff_preload gpudiff_helper DESTINATION gpudiff_gdb/lib)
+# In the debugged or traced program, once it uses CUDA: what follows launches, and the observers of those.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS launches/*.cpp trace/*.cpp blame/*.cpp)
+add_library(gpudiff_launches MODULE ${sources})
+target_link_libraries(gpudiff_launches PRIVATE gpudiff_engine)
+target_link_options(gpudiff_launches PRIVATE -Wl,--as-needed)
+hide_cxx_runtime(gpudiff_launches)
+
+install(TARGETS gpudiff_preload gpudiff_helper gpudiff_launches DESTINATION gpudiff_gdb/lib)

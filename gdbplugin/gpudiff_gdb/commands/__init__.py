@@ -9,6 +9,7 @@ import gdb
 
 from gpudiff_common.screen import wrapped
 from gpudiff_common.syntax import usages
+from gpudiff_common.syntax.launches import BREAK, LAUNCHES
 from gpudiff_common.syntax.options import Usage
 from gpudiff_common.syntax.watches import WATCH
 
@@ -23,6 +24,8 @@ _COMMANDS = (
     (usages.SNAPSHOT, "snapshot"),
     (usages.REFERENCE, "reference"),
     (WATCH, "watch"),
+    (BREAK, "break_"),
+    (LAUNCHES, "launches"),
     (usages.STATUS, "status"),
     (usages.BUFFERS, "buffers"),
 )

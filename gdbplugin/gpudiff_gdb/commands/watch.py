@@ -10,15 +10,16 @@ import gdb
 
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import Output
-from gpudiff_common.protocol.operands import RecordingOperand, walk
+from gpudiff_common.protocol.operands import ArgumentOperand, RecordingOperand, walk
 from gpudiff_common.recordings.writer import folder_to_write
 from gpudiff_common.syntax.operands import parse_operand
-from gpudiff_common.syntax.watches import WATCH, form_of, location_of
+from gpudiff_common.syntax.watches import WATCH, form_of, location_of, operands_among
 from gpudiff_common.syntax.words import split_words
 
 from ..expressions import is_type
 from ..watch import checks, session
 from ..watch.breakpoint import Watch
+from ..watch.launch import LaunchWatch
 from ..watch.script import Script
 from ..watch.verdict import Check
 from .output import show
@@ -47,7 +48,9 @@ def run(text: str) -> None:
         show(Output(text=listing, report={"watches": [score.summary() for score in scores]}), options)
         return
     form = form_of(words, options)
-    line = checks.Line(text, options, [parse_operand(word, _later) for word in words[1:]])
+    line = checks.Line(
+        text, options, [parse_operand(word, _later) for word in operands_among(words, options)]
+    )
     use = _use_of(line)
     name = _name(line, use)
     check: Check
@@ -57,11 +60,18 @@ def run(text: str) -> None:
         check = (checks.Record if use.records else checks.Replay)(line, name, use.folder)
     else:
         check = checks.Finite(line) if form == "finite" else checks.Compare(line)
-    watch = Watch(location_of(words[0]), name, check, options)
+    watch: Watch
+    if "after" in options:
+        truth = [parse_operand(options["truth"], _later)] if "truth" in options else []
+        versions = [it.version for it in walk([*line.operands, *truth]) if isinstance(it, ArgumentOperand)]
+        watch = LaunchWatch(options["after"], name, check, options, form == "script" or "before" in versions)
+        gdb.write(f"gpu-watch {watch.breakpoint.number}: after {options['after']}\n")
+    else:
+        watch = Watch(location_of(words[0]), name, check, options)
     session.watches.append(watch)
     if use:
         _uses[watch] = use
-    if watch.breakpoint.pending:
+    if watch.breakpoint.pending and "after" not in options:
         gdb.write(
             "The watch waits for a library with this location. If none will come, check the spelling.\n"
         )

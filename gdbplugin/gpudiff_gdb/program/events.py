@@ -57,6 +57,10 @@ def our_call() -> Iterator[None]:
         _in_our_call = False
 
 
+def is_in_our_call() -> bool:
+    return _in_our_call
+
+
 def _on_stop(event: gdb.StopEvent) -> None:
     global _stop
     if gdb.selected_thread() is not None and (not _in_our_call or cuda_gdb.has_device_focus()):

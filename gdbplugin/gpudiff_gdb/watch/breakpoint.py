@@ -36,8 +36,17 @@ class Watch:
         self.partners: Partners | None = None  # If this run has taken a reference's check.
         self._every = options.get("every", 1)
         self.counter = HitCounter()
-        self.breakpoint = _Breakpoint(location, self._at_hit)
+        self.breakpoint = self._make_breakpoint(location)
         self.score = Score(self.breakpoint.number, name, location)
+
+    def _make_breakpoint(self, location: str) -> gdb.Breakpoint:
+        return _Breakpoint(location, self._at_hit)
+
+    def catch_up(self) -> None:
+        """Adds to the score the hits that did not come to the debugger."""
+
+    def before_summary(self) -> None:
+        """The program has ended."""
 
     def end_run(self) -> None:
         self.check.end_run()
@@ -77,9 +86,12 @@ class Watch:
                 # The reference has made this step, also if the hit is skipped or its operands cannot be read.
                 for name in self.check.reference_names(skipping):
                     pairing.join(name)
-                return Verdict("skipped") if skipping else self.check.at_hit(self.score.hit)
+                return Verdict("skipped") if skipping else self._check()
             finally:
                 self.partners = pairing.partners or self.partners
+
+    def _check(self) -> Verdict:
+        return self.check.at_hit(self.score.hit)
 
     def _condition_holds(self) -> bool:
         condition = self.breakpoint.condition

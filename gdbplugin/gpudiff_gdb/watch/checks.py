@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from typing import Any, ClassVar
 
@@ -16,14 +17,17 @@ from gpudiff_common.recordings.reader import Cursor, Hit, Recording, manifest_of
 from gpudiff_common.recordings.writer import Writer, check_free
 from gpudiff_common.syntax import requests
 from gpudiff_common.syntax.options import nearest
-from gpudiff_common.syntax.watches import WATCH
+from gpudiff_common.syntax.watches import WATCH, operands_among
 
 from .. import observers
 from ..job import Job
 from .counter import run_of
+from .local import LocalForm
 from .verdict import Check, Verdict, of_result
 
 _OUTPUTS = ("save", "plot")
+# How many hits of a recording the program is told of at once.
+_HITS_AHEAD = 500
 
 
 class Line:
@@ -37,22 +41,29 @@ class Line:
     def at_this_stop(self) -> tuple[Job, list[Operand], dict[str, Any]]:
         job = Job()
         words, options = job.parse(WATCH, self._text)
-        operands = [job.operand(word) for word in words[1:]]
+        operands = [job.operand(word) for word in operands_among(words, options)]
         # A path means what it meant when the watch was set, whatever `cd` came since.
         for index, first in enumerate(self.operands):
             if isinstance(first, (FileOperand, RecordingOperand)):
                 operands[index] = operands[index].replace(path=first.path)
         return job, operands, options
 
-    def run_on_actual(self, kind: type[jobs.ArrayRequest[R]], **fields: Any) -> R:
+    def request_on_actual(
+        self, kind: type[jobs.ArrayRequest[R]], **fields: Any
+    ) -> tuple[Job, jobs.ArrayRequest[R]]:
         job, (operand,), options = self.at_this_stop()
         operands = (requests.read_as(operand, options),)
-        return job.run(kind(operands=operands, options=requests.options_of(options), **fields))
+        return job, kind(operands=operands, options=requests.options_of(options), **fields)
+
+    def run_on_actual(self, kind: type[jobs.ArrayRequest[R]], **fields: Any) -> R:
+        job, request = self.request_on_actual(kind, **fields)
+        return job.run(request)
 
 
 class _OfLine(Check):
     def __init__(self, line: Line) -> None:
         self._line = line
+        self._local = LocalForm()
 
     def reference_names(self, skipping: bool) -> list[str]:
         return reference_names(self._line.operands)
@@ -69,6 +80,10 @@ class Compare(_OfLine):
 
     def at_hit(self, number: int) -> Verdict:
         return self._judge(None)
+
+    def local_form(self, number: int) -> dict[str, Any] | None:
+        job, sides, options = self._line.at_this_stop()
+        return self._local.describe(job, requests.comparison(sides, options, job.operand))
 
     def end_run(self) -> None:
         self._has_written = False
@@ -108,6 +123,7 @@ class Replay(Compare):
         self._name, self._folder, self._label = name, folder, line.operands[1].label
         self._cursors: dict[int, Cursor] = {}  # By run.
         self._sought: dict[int, int] = {}
+        self._hit: Hit | None = None
         self._last = 0
         self._total: int | None = None
         self._open()
@@ -138,7 +154,20 @@ class Replay(Compare):
                 f"{self._label} lacks hit {number:,}; its next is {hit.number:,}. Use the --every and the "
                 "ignore count that it was recorded with."
             )
+        self._hit = hit
         return self._judge(hit)
+
+    def local_form(self, number: int) -> dict[str, Any] | None:
+        assert self._hit
+        cursor = self._cursors[run_of(gdb.selected_inferior())]
+        # The warnings of a hit must reach the summary.
+        later = itertools.takewhile(lambda hit: not hit.warnings, cursor.after(_HITS_AHEAD))
+        paths = [(hit.number, hit.path) for hit in later]
+        if not paths:
+            return None
+        job, sides, options = self._line.at_this_stop()
+        sides[1] = self._hit.operand(sides[1])
+        return self._local.describe(job, requests.comparison(sides, options, job.operand), paths)
 
     def at_exit(self, hits: int) -> str | None:
         end = self._total or self._last
@@ -198,3 +227,6 @@ class Record(_OfLine):
 class Finite(_OfLine):
     def at_hit(self, number: int) -> Verdict:
         return of_result(self._line.run_on_actual(jobs.CheckFinite))
+
+    def local_form(self, number: int) -> dict[str, Any] | None:
+        return self._local.describe(*self._line.request_on_actual(jobs.CheckFinite))

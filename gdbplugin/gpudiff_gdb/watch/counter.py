@@ -44,6 +44,7 @@ class HitCounter:
         # By inferior: its run, and the process in which it hit. `restart` of a checkpoint changes that.
         self._seen: dict[int, tuple[int, int]] = {}
         self._gone_back: set[int] = set()
+        self._last_run = 0
 
     def count(self) -> int:
         """Gives the number of the present hit."""
@@ -52,7 +53,12 @@ class HitCounter:
         if pid != inferior.pid:
             self._gone_back.add(own_run)
         self._hits[own_run] += 1
+        self._last_run = own_run
         return self._hits[own_run]
+
+    def add(self, hits: int) -> None:
+        """Hits that the process which was counted last has made without stopping."""
+        self._hits[self._last_run] += hits
 
     def check_order(self) -> None:
         """After count(), where the hit's number decides what it is compared with."""

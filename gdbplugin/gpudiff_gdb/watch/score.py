@@ -26,6 +26,7 @@ class Score:
         self.last_match: int | None = None
         self.missing_hits: str | None = None
         self._first: dict[str, FailedHit] = {}
+        self.why_never_hit: str | None = None
         self._warnings: list[str] = []
 
     def begin_hit(self, number: int) -> None:
@@ -87,7 +88,9 @@ class Score:
     def text(self) -> str:
         place = f"{self._title} at {self.location}" if self.location else self._title
         if not self.hits:
-            return f"{place}: never hit, so nothing was checked"
+            return f"{place}: never hit, so nothing was checked" + (
+                f": {self.why_never_hit}" if self.why_never_hit else ""
+            )
         kinds = self.kinds
         parts = [_counted(self.hits, "hit", "hits")]
         if kinds["recorded"]:

@@ -20,6 +20,8 @@ listeners: list[Callable[[list[Score]], None]] = []
 
 
 def scores() -> list[Score]:
+    for watch in watches:
+        watch.catch_up()
     return [watch.score for watch in watches if watch.breakpoint.is_valid() or watch.score.hits]
 
 
@@ -49,6 +51,8 @@ def _on_exit(event: gdb.ExitedEvent) -> None:
     _find_next_checks(active, event.inferior.num)
     alive = [inferior for inferior in processes() if inferior != event.inferior]
     for watch in watches:
+        watch.catch_up()
+        watch.before_summary()
         hits = watch.counter.end(event.inferior, alive)
         if hits and watch in active:
             watch.score.missing_hits = watch.check.at_exit(hits) or watch.score.missing_hits

@@ -31,6 +31,10 @@ class Check:
         """The arrays of a reference's check that this hit takes, whatever else happens."""
         return []
 
+    def local_form(self, number: int) -> dict[str, Any] | None:
+        """After a match at a launch: how the program can make this check by itself, if it can."""
+        return None
+
     def at_exit(self, hits: int) -> str | None:
         """What is wrong with a program that ends after so many hits."""
         return None

@@ -16,7 +16,11 @@ std::string error_name(const Driver& functions, CUresult result) {
 }
 
 void* find(void* library, const char* symbol) {
-  void* function = dlsym(library, symbol);
+  // In a program with our preloaded library, dlsym gives its hooks, and our work would count as the
+  // program's.
+  const auto past_hooks =
+      reinterpret_cast<void* (*)(const char*)>(dlsym(RTLD_DEFAULT, "gpudiff_driver_function"));
+  void* function = past_hooks ? past_hooks(symbol) : dlsym(library, symbol);
   if (!function) throw Failure(std::string("the NVIDIA driver is too old: it lacks ") + symbol);
   return function;
 }

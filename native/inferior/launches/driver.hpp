@@ -1,16 +1,22 @@
 // Any function of the driver, looked up on first use, past our own hooks.
 #pragma once
 
+#include <atomic>
+
 #include "core/cuda/driver.hpp"
 
 // Gives the CUresult, which is CUDA_ERROR_NOT_SUPPORTED if the driver lacks the function. The name is
 // macro-expanded first, so the versioned symbol is found. cuda-gdb prints a warning for each call that fails.
-#define GPUDIFF_TRY(function, ...)                                                                       \
-  [&] {                                                                                                  \
-    static void* const found = ::gpudiff::launches::driver_function(GPUDIFF_NAME_OF(function));          \
-    return found ? reinterpret_cast<decltype(&function)>(found)(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED; \
-  }()
+#define GPUDIFF_TRY(function, ...) GPUDIFF_TRY_AS(decltype(&function), GPUDIFF_NAME_OF(function), __VA_ARGS__)
 #define GPUDIFF_NAME_OF(function) #function
+
+// For a function that the oldest cuda.h that we build with does not declare.
+#define GPUDIFF_TRY_AS(Type, symbol, ...)                                                        \
+  [&] {                                                                                          \
+    static std::atomic<void*> found;                                                             \
+    if (!found) found = ::gpudiff::launches::driver_function(symbol);                            \
+    return found ? reinterpret_cast<Type>(found.load())(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED; \
+  }()
 
 // Throws cuda::Failure unless it succeeds.
 #define GPUDIFF_CALL(function, ...) \

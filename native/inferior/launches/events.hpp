@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "inferior/preload/table.h"
+#include "inferior/preload/listener.hpp"
 
 namespace gpudiff::launches {
 
@@ -57,8 +57,9 @@ struct Pointer {
 };
 
 struct Launch {
-  uint64_t number;  // From 1. A launch into a capture has none: it counts when its graph runs.
-  uint64_t call;    // From 1, among the launches of kernels with this name.
+  uint64_t number;     // From 1. A launch into a capture has none: it counts when its graph runs.
+  uint64_t call;       // From 1, among the launches of kernels with this name.
+  uint64_t transfers;  // How many copies and fills came before it.
   const Kernel* kernel;
   const CallSite* site;
   CUcontext context;
@@ -88,19 +89,7 @@ struct Launch {
   CUresult issue(CUfunction function = nullptr, CUstream on = nullptr) const;
 };
 
-// `depth` slices of `height` rows of `width` bytes.
-struct Region {
-  uint64_t address = 0;  // 0 for a CUDA array, which has none.
-  uint64_t width = 0;
-  uint64_t height = 1;
-  uint64_t depth = 1;
-  uint64_t row_pitch = 0;
-  uint64_t slice_pitch = 0;
-
-  // From the first byte to the last, gaps included.
-  uint64_t span() const;
-  bool contains(uint64_t byte) const;
-};
+using preload::Region;
 
 // A copy or a fill. cuStreamWriteValue is a fill, and a batch is one transfer for each of its members.
 struct Transfer {
@@ -145,6 +134,7 @@ struct Unchecked {
   CUcontext context;
   CUstream stream;
   const CallSite* site;
+  bool is_complete = false;  // Whether it can have run no kernel but those.
 };
 
 }  // namespace gpudiff::launches

@@ -47,11 +47,17 @@ class Observer {
   virtual void failed(const std::string& /*message*/) {}
 
   // Pauses the program until the debugger has handled `message`, which it may do by stopping for the user.
-  // Gives its reply, or null if there is none or no debugger. What was armed meanwhile applies from the next
-  // event on.
+  // Gives its reply, or null if there is none or no debugger. What is armed or disarmed meanwhile applies
+  // from the next event on, except that what is armed before a launch sees that launch too.
   nlohmann::ordered_json tell_debugger(const nlohmann::ordered_json& message) const;
 
-  int64_t id = 0;  // From its settings. Set after construction.
+  // Disarms it, once the present event has been through all observers.
+  void retire() { is_retired = true; }
+
+  bool is_retired = false;
+  // From its settings, and set after construction.
+  int64_t id = 0;
+  int breakpoint = 0;  // Which of the debugger's breakpoints its messages go to.
 };
 
 using MakeObserver = std::unique_ptr<Observer> (*)(const nlohmann::ordered_json& settings);
@@ -66,6 +72,7 @@ struct Registration {
 std::optional<Allocation> allocation_at(uint64_t address);
 std::vector<Allocation> live_allocations();
 uint64_t launch_count();
+uint64_t transfer_count();
 bool is_any_capture_open();
 
 // Whether the user's KERNEL means this one: its name, with or without namespaces, its symbol, or a glob.

@@ -1,10 +1,12 @@
 // Hooks of the functions that start the driver, and that make and end contexts.
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 
 #include "inferior/preload/allocations.hpp"
 #include "inferior/preload/captures.hpp"
 #include "inferior/preload/hook.hpp"
+#include "inferior/preload/listener.hpp"
 #include "inferior/preload/start.hpp"
 #include "inferior/preload/storage.hpp"
 
@@ -54,6 +56,7 @@ CUresult on_create_context(Real<CUcontext*, Rest...> real, CUcontext* context, R
 
 // It leaves the list first, so that the helper never uses one that is half gone.
 CUresult on_destroy_context(Real<CUcontext> real, CUcontext context) {
+  if (listener) listener->context_ending(context);
   const bool was_listed = context && at_place_of(context, [](uint64_t& place, int&) { place = 0; });
   const CUresult result = real(context);
   if (result != CUDA_SUCCESS) {
@@ -62,6 +65,7 @@ CUresult on_destroy_context(Real<CUcontext> real, CUcontext context) {
     free_rows_of_context(context);
     close_captures_of(context);
   }
+  if (listener && result == CUDA_SUCCESS) listener->context_ended(context);
   return result;
 }
 
@@ -92,11 +96,36 @@ void forget_primary(CUdevice device) {
   close_captures_of_primary(device);
 }
 
+// The driver does not tell how often a primary context is retained.
+std::atomic<int>& retentions_of(CUdevice device) {
+  static std::atomic<int> counts[GPUDIFF_TABLE_CONTEXTS];
+  return counts[static_cast<unsigned>(device) % GPUDIFF_TABLE_CONTEXTS];
+}
+
+CUresult on_retain_primary(Real<CUcontext*, CUdevice> real, CUcontext* context, CUdevice device) {
+  const CUresult result = real(context, device);
+  if (result == CUDA_SUCCESS) ++retentions_of(device);
+  return result;
+}
+
+// Null unless it is active.
+CUcontext primary_context(CUdevice device) {
+  CUcontext context = nullptr;
+  if (is_active(device) && GPUDIFF_DRIVER_CALL(cuDevicePrimaryCtxRetain, &context, device))
+    GPUDIFF_DRIVER_CALL(cuDevicePrimaryCtxRelease_v2, device);
+  return context;
+}
+
 // A reset always ends the primary context, and so does the last release.
 template <bool kAlways>
 CUresult on_leave_primary(Real<CUdevice> real, CUdevice device) {
+  CUcontext context = listener ? primary_context(device) : nullptr;
+  const bool may_end = kAlways || --retentions_of(device) <= 0;
+  if (context && may_end) listener->context_ending(context);
   const CUresult result = real(device);
-  if (result == CUDA_SUCCESS && the_table() && (kAlways || !is_active(device))) forget_primary(device);
+  if (result != CUDA_SUCCESS || !the_table() || (!kAlways && is_active(device))) return result;
+  forget_primary(device);
+  if (context) listener->context_ended(context);
   return result;
 }
 
@@ -123,6 +152,7 @@ CUresult on_destroy_green_context(Real<void*> real, void* context) {
   X(cuCtxAttach, "cuCtxAttach", 2000, on_attach, CUcontext*, unsigned)                                   \
   X(cuCtxDetach, "cuCtxDetach", 2000, on_detach, CUcontext)                                              \
   X(cuGreenCtxDestroy, "cuGreenCtxDestroy", 12040, on_destroy_green_context, void*)                      \
+  X(cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain", 7000, on_retain_primary, CUcontext*, CUdevice) \
   X(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset", 7000, on_leave_primary<true>, CUdevice)          \
   X(cuDevicePrimaryCtxReset_v2, "cuDevicePrimaryCtxReset", 11000, on_leave_primary<true>, CUdevice)      \
   X(cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease", 7000, on_leave_primary<false>, CUdevice)     \

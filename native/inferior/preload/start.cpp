@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "inferior/preload/listener.hpp"
 #include "inferior/preload/lookup.hpp"
 #include "inferior/preload/storage.hpp"
 
@@ -50,31 +52,50 @@ int helper_binding() {
   return RTLD_NOW | RTLD_LOCAL | (is_private_copy ? RTLD_DEEPBIND : 0);
 }
 
-void load_helper(gpudiff_table* table) {
-  constexpr char kHelper[] = "/libgpudiff_helper.so";
-  char path[PATH_MAX + sizeof kHelper];
+// Opens one of the libraries beside this one. Null if that fails, and then the table says why.
+void* entry_of(const char* library, const char* function, gpudiff_table* table) {
+  char path[PATH_MAX + NAME_MAX];
   Dl_info self{};
-  if (!dladdr(reinterpret_cast<void*>(&load_helper), &self) || !realpath(self.dli_fname, path)) {
+  if (!dladdr(reinterpret_cast<void*>(&entry_of), &self) || !realpath(self.dli_fname, path)) {
     snprintf(table->failure, sizeof table->failure,
              "gpudiff's libraries have moved since the program started");
-    return;
+    return nullptr;
   }
-  memcpy(strrchr(path, '/'), kHelper, sizeof kHelper);
-  void* helper = dlopen(path, helper_binding());
-  void* start = helper ? next_dlsym()(helper, "gpudiff_helper_start") : nullptr;
-  if (start) return reinterpret_cast<void (*)(gpudiff_table*)>(start)(table);
-  snprintf(table->failure, sizeof table->failure, "%s", dlerror());
+  snprintf(strrchr(path, '/') + 1, NAME_MAX, "%s", library);
+  void* opened = dlopen(path, helper_binding());
+  void* entry = opened ? next_dlsym()(opened, function) : nullptr;
+  if (!entry) snprintf(table->failure, sizeof table->failure, "%s", dlerror());
+  return entry;
+}
+
+void load_helper(gpudiff_table* table) {
+  if (void* start = entry_of("libgpudiff_helper.so", "gpudiff_helper_start", table))
+    reinterpret_cast<void (*)(gpudiff_table*)>(start)(table);
+}
+
+void load_listener(gpudiff_table* table, bool is_asked_for) {
+  if (void* start = entry_of("libgpudiff_launches.so", "gpudiff_launches_start", table)) {
+    listener = reinterpret_cast<Listener* (*)(const gpudiff_table*)>(start)(table);
+    pthread_atfork(nullptr, nullptr, [] { listener = nullptr; });
+  } else if (is_asked_for) {
+    dprintf(STDERR_FILENO, "gpudiff: %s\n", table->failure);
+  }
 }
 
 }  // namespace
+
+Listener* listener;
 
 void start_helper(bool from_start) {
   static bool tried;
   if (__atomic_exchange_n(&tried, true, __ATOMIC_SEQ_CST)) return;
   const int error_before = errno;
-  if (gpudiff_table* table = is_debugged() ? create_table() : nullptr) {
+  const bool has_debugger = is_debugged();
+  const bool has_observers = getenv("GPUDIFF_OBSERVERS") != nullptr;
+  if (gpudiff_table* table = has_debugger || has_observers ? create_table() : nullptr) {
     table->from_start = from_start;
-    load_helper(table);
+    if (has_debugger) load_helper(table);
+    if (from_start) load_listener(table, has_observers);
   }
   errno = error_before;
 }
@@ -84,4 +105,9 @@ void start_helper(bool from_start) {
 // For a program that was already running: the debugger opens this library, then calls this.
 extern "C" __attribute__((visibility("default"))) void gpudiff_attach() {
   gpudiff::preload::start_helper(false);
+}
+
+// gpudiff's own libraries find the driver's functions here, so that their work passes no hook.
+extern "C" __attribute__((visibility("default"))) void* gpudiff_driver_function(const char* symbol) {
+  return gpudiff::preload::in_driver(symbol);
 }

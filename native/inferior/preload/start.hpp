@@ -2,7 +2,8 @@
 
 namespace gpudiff::preload {
 
-// Makes the table and loads the helper, once, if a debugger is watching.
+// Once: makes the table, and loads the helper and the listener, if a debugger or the environment asks for
+// them.
 void start_helper(bool from_start);
 
 }  // namespace gpudiff::preload

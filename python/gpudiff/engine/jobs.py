@@ -1,6 +1,8 @@
 """What the commands do, for the engine, the shell and the Python API alike."""
 
 import json
+import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,11 +21,14 @@ from gpudiff_common.protocol.jobs import (
     Compare,
     Dump,
     Output,
+    PlacedFile,
+    PlaceFile,
     Print,
     SnapshotResult,
     TakeSnapshot,
 )
 from gpudiff_common.protocol.operands import FileOperand, Operand
+from gpudiff_common.protocol.options import Options
 
 
 @contextmanager
@@ -132,6 +137,18 @@ def dump(request: Dump, session: Session | None = None) -> Output:
     arrays = [{"name": item.name, "dtype": item.dtype, "shape": item.shape} for item in items]
     report = {"path": request.path, "arrays": arrays}
     return _output(f"Wrote {request.path}: {listed}", report, sources.warnings)
+
+
+def place_file(request: PlaceFile, session: Session | None = None) -> PlacedFile:
+    with Sources(Options(), session) as sources:
+        descriptor, description = sources.describe_file(request.file, request.dtype)
+        try:
+            if os.path.samestat(os.fstat(descriptor), os.stat(request.file.path)):
+                return PlacedFile(path=request.file.path, description=description)
+            shutil.copyfile(f"/proc/self/fd/{descriptor}", request.spare)
+        except OSError as error:
+            raise Error(f"cannot keep a copy of {request.file.label}: {error.strerror}.") from None
+    return PlacedFile(path=request.spare, description=description)
 
 
 def snapshot(request: TakeSnapshot, session: Session | None = None) -> SnapshotResult:

@@ -54,6 +54,7 @@ HANDLERS: dict[type, Callable[[Any, Session], Record]] = {
     protocol.Dump: jobs.dump,
     protocol.EngineStatus: _status,
     protocol.ListKeys: _keys,
+    protocol.PlaceFile: jobs.place_file,
     protocol.Print: jobs.print_array,
     protocol.RecordArray: _record,
     protocol.TakeSnapshot: jobs.snapshot,

@@ -95,6 +95,11 @@ class Sources(ExitStack):
         return formats.needs_dtype(operand.path, operand.by_magic, operand.key)
 
     def _open_file(self, operand: FileOperand, view: View, dtype: str | None) -> _core.Operand:
+        descriptor, description = self.describe_file(operand, dtype)
+        return _core.Operand.file(description, view, descriptor, "file")
+
+    def describe_file(self, operand: FileOperand, dtype: str | None) -> tuple[int, Description]:
+        """With the descriptor that the addresses are offsets in."""
         from gpudiff import formats
 
         if operand.as_dtype:
@@ -112,4 +117,4 @@ class Sources(ExitStack):
             strides=stored.strides,
             memory=MemoryInfo(size=os.fstat(stored.fd).st_size, name="its file"),
         )
-        return _core.Operand.file(description, view, stored.fd, "file")
+        return stored.fd, description

@@ -5,7 +5,7 @@ from typing import Any, Dict, Optional, Tuple
 
 from .arrays import Description
 from .messages import Done, R, Request
-from .operands import Operand
+from .operands import FileOperand, Operand
 from .options import Options
 from .records import Record, dumps
 
@@ -82,6 +82,19 @@ class RecordArray(ArrayRequest[RecordedArray], tag="record"):
     """Stores the array in `folder`, under the hash of its contents."""
 
     folder: str
+
+
+class PlacedFile(Record):
+    path: str
+    description: Description
+
+
+class PlaceFile(Request[PlacedFile], tag="place_file"):
+    """Says where a file's array lies. One that must be decoded first is written to `spare`."""
+
+    file: FileOperand
+    dtype: Optional[str]  # For text and raw bytes.
+    spare: str
 
 
 class Keys(Record):

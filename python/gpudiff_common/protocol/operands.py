@@ -45,6 +45,14 @@ class SnapshotOperand(Operand, tag="snapshot"):
     name: str
 
 
+class ArgumentOperand(Operand, tag="argument"):
+    """A parameter of the launch at this stop. The plugin resolves it."""
+
+    version: str  # "arg", "before" or "good".
+    parameter: str  # Its number or its name.
+    offset: Optional[int] = None  # In bytes.
+
+
 class RecordingOperand(Operand, tag="run"):
     """A watch puts the hit's array in its place."""
 

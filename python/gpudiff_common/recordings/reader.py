@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
 import json
 import os
 import re
@@ -114,7 +116,7 @@ class Cursor:
     """Follows one watch of a recording."""
 
     def __init__(self, recording: Recording, watch: str) -> None:
-        self._hits = recording.hits(watch)
+        (self._hits,) = itertools.tee(recording.hits(watch), 1)
         self._ahead = next(self._hits, None)
 
     def seek(self, number: int) -> Hit | None:
@@ -122,3 +124,7 @@ class Cursor:
         while self._ahead and self._ahead.number < number:
             self._ahead = next(self._hits, None)
         return self._ahead
+
+    def after(self, count: int) -> Iterator[Hit]:
+        """Those that follow the one that was last found. The cursor stays where it is."""
+        return itertools.islice(copy.copy(self._hits), count)

@@ -10,6 +10,7 @@ from ..dtypes import DTYPES
 from ..errors import Error
 from ..formats import OPERAND_SUFFIXES
 from ..protocol.operands import (
+    ArgumentOperand,
     CallOperand,
     ExpressionOperand,
     FileOperand,
@@ -19,7 +20,7 @@ from ..protocol.operands import (
     ReferenceOperand,
     SnapshotOperand,
 )
-from .words import inside_parentheses, split_at, split_commas, top_level, unquote
+from .words import SCALAR_CAST, inside_parentheses, split_at, split_commas, top_level, unquote
 
 # Evaluates an extent or a stride.
 Evaluator = Callable[[str], int]
@@ -27,12 +28,13 @@ Evaluator = Callable[[str], int]
 MAX_NESTING = 16
 FILE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, OPERAND_SUFFIXES))}))(?::(?!:)(.*))?$", re.I | re.S)
 NAME = re.compile(r"[^\W\d]\w*$")
-_PREFIX = re.compile(r"(ref|snap|file|run):(?!:)(.*)$", re.S)
+_PREFIX = re.compile(r"(ref|snap|file|run|arg|before|good):(?!:)(.*)$", re.S)
 # To a pointer to a type of one name, such as `bf16`, `const unsigned int` or `c10::Half`.
 CAST = re.compile(r"\(\s*(?:const\s+)?([A-Za-z_][\w:]*(?: +(?!const\b)[a-z]+)*)(?:\s+const)?\s*\*\s*\)\s*")
 # As in NumPy: x[0:4]. A colon after a question mark, in quotes or in `::` is C++.
 _SLICED = re.compile(r"([^?]+)\[([-\w, ]*:(?:[-\w, ]+:)*[-\w, ]*)]$")
 _DTYPE_OF_CLASS = {name: row.name for row in DTYPES.values() for name in row.cxx_types.split()}
+_PARAMETER = re.compile(r"([0-9]{1,9}|[^\W\d]\w*)(?:\+([0-9]{1,12}|0x[0-9a-fA-F]{1,12}))?$")
 _INTEGER = re.compile(r"([-+]?(?:0x[0-9a-f]+|[0-9]+))[ul]*$", re.I)
 _REAL = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?$|([-+]?(?:inf|nan))$", re.I)
 
@@ -77,7 +79,7 @@ def parse_operand(word: str, evaluate: Evaluator, quoted: bool = True, depth: in
     """`quoted` is false where a shell has already removed the quotes around a path."""
     if depth > MAX_NESTING:
         raise Error(f"calls nest deeper than {MAX_NESTING}. Combine some of them in the reference.")
-    cast = CAST.match(word)
+    cast = CAST.match(word) or SCALAR_CAST.match(word)
     if cast and word[cast.end() :]:
         operand = _without_cast(word[cast.end() :], evaluate, quoted, depth)
         label = cast[0] + operand.label
@@ -122,6 +124,8 @@ def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) ->
     text = text.strip()
     plain = unquote(text) if quoted else text
     prefix = _PREFIX.match(plain)
+    if prefix and prefix[1] in ("arg", "before", "good"):
+        return _argument(prefix[1], prefix[2])
     if prefix and not prefix[2]:
         raise Error(f"'{text}' needs a name or a path after the colon.")
     if prefix and prefix[1] == "ref":
@@ -141,6 +145,14 @@ def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) ->
     if sliced:
         raise Error(f"'{text}' is not C. For a part, write: {sliced[1]} --slice {sliced[2].replace(' ', '')}")
     return ExpressionOperand(label=text)
+
+
+def _argument(version: str, text: str) -> Operand:
+    found = _PARAMETER.match(text)
+    if not found:
+        raise Error(f"'{version}:{text}' is none of {version}:N, {version}:NAME and {version}:N+BYTES.")
+    offset = int(found[2], 16 if "x" in found[2] else 10) if found[2] else None
+    return ArgumentOperand(label=f"{version}:{text}", version=version, parameter=found[1], offset=offset)
 
 
 def _file(label: str, path: str, by_magic: bool) -> Operand:

@@ -95,6 +95,7 @@ Operands:
   PATH.npz:KEY          One array of a file. Also .safetensors and .pt.
   file:PATH             Any file: a known format, or else raw bytes.
   snap:NAME             A copy kept by gpu-snapshot.
+  arg:N, before:N       A kernel's argument now, or as it was; see gpu-break.
   NUMBER                The same value for every element.
   (DTYPE*) OPERAND      Its bytes as another dtype, as in (bf16*) p.
   OPERAND@(R,C; S,T)    A shape with strides, in elements."""

@@ -7,13 +7,8 @@ from typing import Any
 
 from ..errors import Error
 from . import usages
+from .launches import kernel_name, positive
 from .options import Option, Usage
-
-
-def _interval(text: str, _: object) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < len(text.lstrip("0")) < 19):
-        raise ValueError("a whole number, 1 or more")
-    return int(text)
 
 
 def _label(text: str, _: object) -> str:
@@ -29,10 +24,11 @@ WATCH = Usage(
     0,
     3,
     (
+        Option("--after", "In place of LOCATION: each launch of this kernel.", "KERNEL", kernel_name),
         Option("--record", "In place of EXPECTED: keep every hit, for run:DIR.", "DIR", usages.path),
         Option("--finite", "In place of EXPECTED: stop at the first NaN or Inf."),
         Option("--script", "In place of both: run these gdb commands or Python.", "FILE", usages.path),
-        Option("--every", "Check only hits N, 2N and so on.", "N", _interval),
+        Option("--every", "Check only hits N, 2N and so on.", "N", positive),
         Option("--name", "Its name in summaries and recordings. Otherwise ACTUAL.", "LABEL", _label),
         Option("--keep-going", "Report mismatches without stopping."),
         *usages.COMPARING,
@@ -44,10 +40,11 @@ work as on any breakpoint. With no arguments, shows the counts of each watch.
 Examples:
   gpu-watch solver.cu:88 d_u@(n,n) --record good
   gpu-watch solver.cu:88 d_u@(n,n) run:good
-  gpu-watch forward d_out@n --finite --every 100""",
+  gpu-watch forward d_out@n --finite --every 100
+  gpu-watch --after advect arg:0@arg:2 run:good""",
 )
 
-_ALWAYS = {"every", "name", "keep_going", "json"}
+_ALWAYS = {"after", "every", "name", "keep_going", "json"}
 _READING = {"dtype", "strides", "order", "shape", "no_sync"}
 # For each option that stands in for operands: the words that remain, and the options that mean something.
 _FORMS = {
@@ -66,9 +63,19 @@ def location_of(word: str) -> str:
     return bare if bare.startswith(("-", "*")) else word
 
 
+def operands_among(words: list[str], options: dict[str, Any]) -> list[str]:
+    return words if "after" in options else words[1:]
+
+
 def form_of(words: list[str], options: dict[str, Any]) -> str:
     """One of "record", "finite", "script" and "compare"."""
     chosen = [form for form in _FORMS if form in options]
+    if "after" in options:
+        if len(words) == (len(_FORMS[chosen[0]][0].split()) if chosen else 3):
+            raise Error(
+                f"--after takes the place of LOCATION, so one of these is too many: {' '.join(words)}"
+            )
+        words = ["--after KERNEL", *words]
     if len(chosen) > 1:
         raise Error(f"--{chosen[0]} and --{chosen[1]} are different checks. Set a watch for each.")
     if not chosen:

@@ -12,6 +12,10 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _POINTER_TYPE = re.compile(
     r".*([*&]\s*((const|volatile|restrict|__restrict(__)?)\s*)*|\(\s*[*&]\s*\)\s*(\[[^]]*]\s*)+)$", re.S
 )
+# Of a kernel's argument. Only a number's type counts, since `(n) arg:1` is two operands.
+SCALAR_CAST = re.compile(
+    r"\(\s*(double|half|unsigned|long|bool|u?int\d*(?:_t)?|b?f(?:loat)?\d+|float)\s*\)\s*(?=arg:\w)"
+)
 _QUOTED = re.compile(r"""\\(.)|"([^"]*)"|'([^']*)\'""")
 # What may stand before a cast: a NAME= of gpu-dump, unary operators, and other casts.
 _BEFORE_CAST = re.compile(r"([\w.]+=)?[*&]*(\(.*\)[*& ]*)?$", re.S)
@@ -67,11 +71,15 @@ def _ends_in_cast(word: str, is_type: Callable[[str], bool]) -> bool:
     return bool(_BEFORE_CAST.match(word[:start])) and (bool(_POINTER_TYPE.match(inside)) or is_type(inside))
 
 
+def _is_scalar_cast(word: str, following: str) -> bool:
+    return word.endswith(")") and bool(SCALAR_CAST.match(f"{word} {following}"))
+
+
 def split_words(line: str, is_type: Callable[[str], bool] = lambda _: False) -> list[str]:
     """A leading cast joins what follows it."""
     words: list[str] = []
     for word in filter(None, split_at(line, str.isspace)):
-        if words and _ends_in_cast(words[-1], is_type):
+        if words and (_ends_in_cast(words[-1], is_type) or _is_scalar_cast(words[-1], word)):
             words[-1] += " " + word
         else:
             words.append(word)

@@ -86,6 +86,10 @@ void double_refuse_exports(int count) { state.exports_to_refuse = count; }
 void double_slow_allocation(int milliseconds) { state.allocation_ms = milliseconds; }
 size_t double_block_count() { return state.blocks.size(); }
 
+CUresult cuMemGetInfo(size_t* available, size_t* total) {
+  *total = size_t{16} << 30;
+  return give(available, state.full ? 0 : *total);
+}
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return allocate(address, size, Kind::device); }
 CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream) {
   return allocate(address, size, Kind::pool);

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "state.hpp"
+#include "graph.hpp"
 
 void driver_double::enqueue(std::function<void()> work) {
   const std::scoped_lock lock(state.mutex);
@@ -60,12 +60,14 @@ CUresult cuStreamGetCaptureInfo(CUstream, CUstreamCaptureStatus* status, cuuint6
   *number = state.captures_begun;
   return give(status, state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
 }
-CUresult cuStreamEndCapture(CUstream, CUgraph*) {
+CUresult cuStreamEndCapture(CUstream, CUgraph* graph) {
   state.capturing = 0;
+  if (graph) *graph = take_captured_graph();
   return state.capture_ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }
 CUresult cuStreamCreate(CUstream*, unsigned) { return in_context(); }
 CUresult cuStreamDestroy(CUstream) { return in_context(); }
+CUresult cuStreamQuery(CUstream) { return state.stuck ? CUDA_ERROR_NOT_READY : in_context(); }
 CUresult cuStreamSynchronize(CUstream) { return in_context(); }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

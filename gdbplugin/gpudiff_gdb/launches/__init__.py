@@ -1,0 +1,1 @@
+"""The launches of the debugged program: stops at them, and their arguments."""
