@@ -87,3 +87,21 @@ def double_debugger(any_debugger):
     if has_gpu() and any_debugger.endswith("cuda-gdb"):
         pytest.skip("where there is a real driver, cuda-gdb cannot take the double for it")
     return any_debugger
+
+
+@pytest.fixture(scope="session")
+def once():
+    """Calls a function once for each key, and repeats its failure for the cases that follow."""
+    outcomes = {}
+
+    def call(key, function):
+        if key not in outcomes:
+            try:
+                outcomes[key] = function()
+            except AssertionError as failure:
+                outcomes[key] = failure
+        if isinstance(outcomes[key], AssertionError):
+            pytest.fail(str(outcomes[key]), pytrace=False)
+        return outcomes[key]
+
+    return call

@@ -3,12 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import TYPE_CHECKING, Callable, Iterator
 
 import gdb
 
 if TYPE_CHECKING:
     import threading
+
+# The settings that change how gdb reads a command or prints its answer, with their defaults.
+_STANDARD: dict[str, str | int] = {
+    "trace-commands": False,
+    "verbose": False,
+    "input-radix": 10,
+    "output-radix": 10,
+    "backtrace limit": "unlimited",
+    "check range": "auto",
+    "disassembly-flavor": "att",
+    "fortran repack-array-slices": False,
+    "multiple-symbols": "all",
+    "print address": True,
+    "print demangle": True,
+}
+_STANDARD_VALUE_SIZE = 1 << 16
 
 
 class Undo:
@@ -26,11 +43,11 @@ class Undo:
     def add(self, step: Callable[[], object]) -> None:
         self._steps.append(step)
 
-    def set(self, name: str, value: str | bool) -> None:
-        before = _text(gdb.parameter(name))
-        if before != _text(value):
-            self.add(lambda: run(f"set {name} {before}"))
-            run(f"set {name} {_text(value)}")
+    def set(self, name: str, value: str | int) -> None:
+        before, after = _text(gdb.parameter(name)), _text(value)
+        if before != after:
+            self.add(lambda: capture(f"set {name} {before}"))
+            capture(f"set {name} {after}")
 
     def __exit__(self, *_: object) -> None:
         interrupted = False
@@ -50,12 +67,50 @@ class Undo:
 def _text(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
+    if isinstance(value, int):
+        return hex(value)  # This means the same in every radix.
     return "unlimited" if value is None else str(value)
 
 
-def run(command: str) -> str:
-    """Runs a command without showing its output."""
+def capture(command: str) -> str:
+    """Runs a command under the user's own settings, without showing its output."""
     return gdb.execute(command, to_string=True) or ""
+
+
+def current_language() -> str:
+    # gdb.current_language needs gdb 13.
+    found = re.search(r'([\w+-]+)"', capture("show language"))
+    return found[1] if found else "unknown"
+
+
+@contextlib.contextmanager
+def standard_settings(language: str = "c") -> Iterator[None]:
+    """Inside, gdb reads and prints as it does by default, whatever the user has set.
+
+    C++ will do for "c". The language "auto" is that of the selected frame.
+    """
+    with Undo() as undo:
+        # First, because some languages cannot read the numbers that the other settings are given in.
+        if language != "c" or current_language() not in ("c", "c++"):
+            undo.set("language", language)
+        for name, value in _STANDARD.items():
+            undo.set(name, value)
+        value_size = gdb.parameter("max-value-size")
+        if isinstance(value_size, int) and 0 < value_size < _STANDARD_VALUE_SIZE:
+            undo.set("max-value-size", _STANDARD_VALUE_SIZE)
+        yield
+
+
+def run(command: str) -> str:
+    """Runs a command of our own, without showing its output."""
+    with standard_settings():
+        return capture(command)
+
+
+def evaluate(expression: str) -> gdb.Value:
+    """Evaluates an expression of our own, which is in C."""
+    with standard_settings():
+        return gdb.parse_and_eval(expression)
 
 
 def keep_selection(undo: Undo) -> None:

@@ -54,7 +54,7 @@ _ROWS = (
         15,
         "ml_dtypes",
         "__nv_bfloat16 __nv_bfloat16_raw __bf16 c10::BFloat16 Eigen::bfloat16 cutlass::bfloat16_t "
-        "ggml_bf16_t",
+        "ggml_bf16_t cv::bfloat",
     ),
     DType("float32", 4, "F32", 6),
     DType("float64", 8, "F64", 7),

@@ -49,8 +49,8 @@ def results(truth_path, found_path):
     }
 
 
-def inspect_main(debugger, program, init_file=None):
-    truth, found = (program.with_suffix(f".{Path(debugger).name}.{kind}") for kind in ("truth", "found"))
+def inspect_main(debugger, program, folder, init_file=None):
+    truth, found = folder / "truth", folder / "found"
     commands = [f"source {init_file}"] if init_file else []
     commands += [
         "break stop_here",
@@ -58,7 +58,8 @@ def inspect_main(debugger, program, init_file=None):
         "up",
         f"python probe.in_frame({str(truth)!r}, {str(found)!r})",
     ]
-    debug(debugger, program, commands)
+    output = debug(debugger, program, commands)
+    assert "RTTI" not in output and found.exists(), output
     return results(truth, found)
 
 

@@ -1,15 +1,21 @@
 """Values at a stop in host code. The cases are the `truth` statements in programs/."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from support.tools import CXX
+from support import tools
 from values import harness
 
-HEAVY = harness.ROOT / ".tools" / "heavy"
+OLDEST, NEWEST = (harness.ROOT / ".tools" / name for name in ("oldest", "newest"))
+OLDEST_CCCL = OLDEST / "cccl/nvidia/cuda_cccl/include"
+NEWEST_CCCL = NEWEST / "cccl/nvidia/cu13/include/cccl"
+OLDEST_CUTLASS = OLDEST / "cutlass/cutlass_library/source/include"
+ON_HOST = "-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP"
 
 
 def include(header, *folders):
@@ -19,17 +25,38 @@ def include(header, *folders):
     pytest.skip(f"needs {header}: run scripts/install-heavy")
 
 
-def from_conda(header, *libraries):
-    return [include(header, HEAVY / "include"), f"-L{HEAVY}/lib", f"-Wl,-rpath,{HEAVY}/lib", *libraries]
+def linked(prefix, *libraries):
+    return [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", *libraries] if prefix else list(libraries)
 
 
-def kokkos():
+def cccl(folder, *flags):
+    """With the toolkit's other headers."""
+    return [include("thrust/version.h", folder), *harness.cuda_includes()[1:], *flags]
+
+
+def eigen(folder, *flags):
+    return [include("Eigen/Core", folder), *flags]
+
+
+def opencv(folder, prefix=None, *flags):
+    return [include("opencv2/core.hpp", folder), *linked(prefix, "-lopencv_core"), *flags]
+
+
+def debian_kokkos():
     flag = include("Kokkos_Core.hpp", "/usr/include/kokkos", "/usr/include/trilinos")
     return [flag, "-fopenmp", "-ltrilinos_kokkoscore" if "trilinos" in flag else "-lkokkoscore"]
 
 
-def torch():
-    return from_conda("ATen/ATen.h", "-ltorch_cpu", "-lc10")
+def from_conda(prefix, header, *flags):
+    return [include(header, prefix / "include"), *linked(prefix, *flags)]
+
+
+def torch(prefix, *flags):
+    return from_conda(prefix, "ATen/ATen.h", "-ltorch_cpu", "-lc10", *flags)
+
+
+def cutlass(folder):
+    return [include("cutlass/cutlass.h", folder), *harness.cuda_includes()]
 
 
 class Build(NamedTuple):
@@ -37,38 +64,57 @@ class Build(NamedTuple):
     flags: Callable[[], list[str]] = list
     marks: tuple[pytest.MarkDecorator, ...] = ()
     nvcc: bool = False
+    # The expressions that this release cannot make, which the program leaves out by #if.
+    lacks: str = ""
 
 
-heavy = (pytest.mark.heavy,)
+def heavy(source, flags, *arguments, lacks=""):
+    return Build(source, partial(flags, *arguments), (pytest.mark.heavy,), lacks=lacks)
+
+
+ALL_CLASSES = "-femit-class-debug-always"
 BUILDS = {
     "language": Build("language.cpp"),
     "optimised": Build("optimised.cpp", lambda: ["-O2"]),
     "standard": Build("standard.cpp"),
     "own_classes": Build("own_classes.cpp"),
     "cuda_types": Build("cuda_types.cpp", harness.cuda_includes),
-    "thrust": Build(
-        "thrust.cpp", lambda: [*harness.cuda_includes(), "-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP"]
-    ),
+    "cuda_types_newest": heavy("cuda_types.cpp", cccl, NEWEST_CCCL),
+    "thrust": Build("thrust.cpp", lambda: [*harness.cuda_includes(), ON_HOST]),
+    "thrust_oldest": heavy("thrust.cpp", cccl, OLDEST_CCCL, ON_HOST, "-std=c++17"),
+    "thrust_newest": heavy("thrust.cpp", cccl, NEWEST_CCCL, ON_HOST),
     "thrust_on_gpu": Build("thrust.cpp", marks=(pytest.mark.gpu,), nvcc=True),
-    "eigen": Build("eigen.cpp", lambda: [include("Eigen/Core", "/usr/include/eigen3")], heavy),
-    "opencv": Build(
-        "opencv.cpp", lambda: [include("opencv2/core.hpp", "/usr/include/opencv4"), "-lopencv_core"], heavy
+    "thrust_namespace": heavy("thrust_namespace.cpp", cccl, NEWEST_CCCL),
+    "thrust_wrapped": heavy("thrust_namespace.cpp", cccl, NEWEST_CCCL, "-DTHRUST_WRAPPED_NAMESPACE=mine"),
+    "eigen": heavy("eigen.cpp", eigen, "/usr/include/eigen3"),
+    "eigen_oldest": heavy(
+        "eigen.cpp", eigen, OLDEST / "include/eigen3", "-std=c++14", lacks="halves|brains|reshaped.*"
     ),
-    "kokkos": Build("kokkos.cpp", kokkos, heavy),
-    "torch": Build("torch.cpp", lambda: [*torch(), "-femit-class-debug-always"], heavy),
-    "torch_declared": Build("torch_declared.cpp", torch, heavy),
-    "ggml": Build("ggml.cpp", lambda: from_conda("ggml.h", "-lggml-base"), heavy),
-    "cutlass": Build(
-        "cutlass.cpp", lambda: [*from_conda("cutlass/cutlass.h"), *harness.cuda_includes()], heavy
+    "eigen_newest": heavy("eigen.cpp", eigen, NEWEST / "include/eigen3"),
+    "opencv": heavy("opencv.cpp", opencv, "/usr/include/opencv4", lacks="v5_.*"),
+    "opencv_oldest": heavy("opencv.cpp", opencv, OLDEST / "include", OLDEST, lacks="halves|v5_.*"),
+    "opencv_newest": heavy("opencv.cpp", opencv, NEWEST / "include/opencv5", NEWEST),
+    "opencv_unknown": Build("opencv_unknown.cpp"),
+    "kokkos": heavy("kokkos.cpp", debian_kokkos),
+    "kokkos_oldest": heavy(
+        "kokkos.cpp", from_conda, OLDEST, "Kokkos_Core.hpp", "-lkokkoscore", "-std=c++17"
     ),
+    "kokkos_specialised": Build("kokkos_specialised.cpp"),
+    "torch_oldest": heavy("torch.cpp", torch, OLDEST, ALL_CLASSES, "-std=c++17", lacks="later.*|fnuz|narrow"),
+    "torch_newest": heavy("torch.cpp", torch, NEWEST, ALL_CLASSES),
+    "torch_declared": heavy("torch_declared.cpp", torch, NEWEST),
+    "ggml_oldest": heavy("ggml.cpp", from_conda, OLDEST, "ggml.h", "-lggml-base"),
+    "ggml_newest": heavy("ggml.cpp", from_conda, NEWEST, "ggml.h", "-lggml-base"),
+    "cutlass_oldest": heavy("cutlass.cpp", cutlass, OLDEST_CUTLASS, lacks="e2m1"),
+    "cutlass_newest": heavy("cutlass.cpp", cutlass, NEWEST / "include"),
 }
 
 
-def compile_(build, folder):
-    program = folder / "program"
-    compiler = [harness.need_nvcc(), "-x", "cu", "-arch=native"] if build.nvcc else [CXX]
-    harness.run(*compiler, "-std=c++20", "-g", harness.PROGRAMS / build.source, "-o", program, *build.flags())
-    return program
+def compile_(build):
+    source = harness.PROGRAMS / build.source
+    if build.nvcc:
+        return tools.cuda_program(source, "--x=cu", *build.flags())
+    return tools.host_program(source, *build.flags())
 
 
 @pytest.mark.parametrize(
@@ -77,14 +123,17 @@ def compile_(build, folder):
         pytest.param(name, expression, marks=build.marks)
         for name, build in BUILDS.items()
         for expression in harness.expressions(build.source)
+        if not re.fullmatch(build.lacks, expression)
     ],
 )
 def test_value(name, expression, any_debugger, once, tmp_path_factory):
     build = BUILDS[name]
     init_file = (harness.PROGRAMS / build.source).with_suffix(".py")
-    program = once(name, lambda: compile_(build, tmp_path_factory.mktemp(name)))
+    program = once(name, lambda: compile_(build))
     results = once(
         (name, any_debugger),
-        lambda: harness.inspect_main(any_debugger, program, init_file if init_file.exists() else None),
+        lambda: harness.inspect_main(
+            any_debugger, program, tmp_path_factory.mktemp(name), init_file if init_file.exists() else None
+        ),
     )
     harness.check(expression, *results[expression])

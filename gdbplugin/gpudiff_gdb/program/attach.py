@@ -12,7 +12,7 @@ import gdb
 from gpudiff_common.errors import Error
 
 from .. import settings
-from ..scopes import Undo, keep_selection, start_quietly
+from ..scopes import Undo, evaluate, keep_selection, standard_settings, start_quietly
 from . import preload, ptrace, threads
 from .parking import Parked
 from .process import Process
@@ -39,13 +39,13 @@ def _may_hold_a_lock(thread: gdb.InferiorThread) -> bool:
 
 def _function(name: str) -> int:
     try:
-        return int(gdb.parse_and_eval(f"(unsigned long) &{name}"))
+        return int(evaluate(f"(unsigned long) &{name}"))
     except gdb.error:
         raise Error(f"the helper cannot be loaded: the program has no {name}.") from None
 
 
 def load_helper(process: Process) -> None:
-    with Undo() as undo:
+    with standard_settings(), Undo() as undo:
         keep_selection(undo)
         busy = [
             thread

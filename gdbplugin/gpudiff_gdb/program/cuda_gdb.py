@@ -9,7 +9,7 @@ import gdb
 
 from gpudiff_common.errors import Error
 
-from ..scopes import Undo, run
+from ..scopes import Undo, run, standard_settings
 from .maps import Maps
 
 # In `info breakpoints`: an enabled breakpoint or location, with its number and its address.
@@ -99,7 +99,7 @@ def can_read(address: int) -> bool:
 def _read_value(space: str, address: int, size: int) -> bytes:
     import tempfile
 
-    with Undo() as undo, tempfile.NamedTemporaryFile() as file:
+    with standard_settings(), Undo() as undo, tempfile.NamedTemporaryFile() as file:
         undo.set("max-value-size", "unlimited")
         try:
             run(f"dump binary value {file.name} *(@{space} unsigned char *){address:#x}@{size}")

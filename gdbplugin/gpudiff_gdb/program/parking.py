@@ -17,7 +17,7 @@ import gdb
 
 from gpudiff_common.errors import NoAnswer, PeerLost
 
-from ..scopes import Undo, keep_selection, run
+from ..scopes import Undo, evaluate, keep_selection, run
 from . import cuda_gdb, driver_calls, events, ptrace, threads
 
 _SYS_PAUSE = 34
@@ -114,8 +114,6 @@ class Parked(Undo):
     def call(self, function: int, *arguments: int | str, gpu: str) -> int:
         with Undo() as undo, events.our_call():
             cuda_gdb.set_gpu_for_call(undo, gpu)
-            if not re.search(r'(currently |")c(\+\+)?"', run("show language")):
-                undo.set("language", "c")
             undo.add(lambda: gdb.set_convenience_variable("_gpudiff", None))
             gdb.set_convenience_variable("_gpudiff", gdb.Value(function).cast(_function_pointer()))
             if not cuda_gdb.is_present():  # There a call may end with the focus on the GPU.
@@ -123,7 +121,7 @@ class Parked(Undo):
                 gdb.events.inferior_call.connect(_fetch_vector_registers)
             try:
                 # Unlike calling the gdb.Value, this lets the relay's thread run meanwhile.
-                return int(gdb.parse_and_eval(f"$_gpudiff({', '.join(map(_in_c, arguments))})"))
+                return int(evaluate(f"$_gpudiff({', '.join(map(_in_c, arguments))})"))
             except gdb.error as error:
                 self._recover(str(error))
                 raise NoAnswer(f"the debugger could not call into the program: {error}") from None
@@ -134,7 +132,7 @@ class Parked(Undo):
         is_ctrl_c = (
             not on_device
             and "signal in another thread" in fault
-            and int(gdb.parse_and_eval("$_siginfo.si_signo")) == signal.SIGINT
+            and int(evaluate("$_siginfo.si_signo")) == signal.SIGINT
         )
         if is_ctrl_c:
             run("queue-signal 0")
@@ -170,7 +168,7 @@ def _fetch_vector_registers(event: object) -> None:
 # gdb makes this type anew whenever it parses it, and never frees it.
 @functools.lru_cache(maxsize=None)
 def _function_pointer() -> gdb.Type:
-    return gdb.parse_and_eval("(unsigned long (*)()) 0").type
+    return evaluate("(unsigned long (*)()) 0").type
 
 
 def _in_c(argument: int | str) -> str:

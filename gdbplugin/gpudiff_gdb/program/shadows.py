@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import gdb
 
-from ..scopes import frame_kept, run
+from ..scopes import frame_kept, run, standard_settings
 from . import cuda_gdb, events
 
 # By nvcc, and by clang.
@@ -27,7 +27,8 @@ class Shadow(NamedTuple):
 
 def _places(function: str, library: str | None) -> list[int]:
     try:
-        found = gdb.decode_line(function)[1] or ()
+        with standard_settings():
+            found = gdb.decode_line(function)[1] or ()
     except gdb.error:
         return []
     return [place.pc for place in found if gdb.solib_name(place.pc) == library]
@@ -61,8 +62,9 @@ def around(address: int) -> Shadow | None:
 
 def known_address(shadow: Shadow) -> int | None:
     """What cuda-gdb knows without a call, if the name can mean only one variable."""
-    found = cuda_gdb.variable_addresses(shadow.name)
-    files = [symbol.symtab.objfile for symbol in gdb.lookup_static_symbols(shadow.name)]
+    with standard_settings():
+        found = cuda_gdb.variable_addresses(shadow.name)
+        files = [symbol.symtab.objfile for symbol in gdb.lookup_static_symbols(shadow.name)]
     namesakes = sum(not cuda_gdb.is_device_code(file) for file in files)
     return found.pop() if len(found) == 1 and namesakes <= 1 else None
 

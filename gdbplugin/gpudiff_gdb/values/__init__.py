@@ -5,6 +5,7 @@ called.
 """
 
 from . import libraries as libraries  # Importing an adapter registers it.
+from .arrays import is_reversed
 from .buffers import describe
 from .dtypes import register_dtype
 from .layout import View
@@ -18,6 +19,7 @@ __all__ = [
     "View",
     "container",
     "describe",
+    "is_reversed",
     "member",
     "register",
     "register_dtype",

@@ -22,19 +22,23 @@ _FIRST_PAGE = 4096
 _FUNCTIONS = (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_METHOD, gdb.TYPE_CODE_METHODPTR)
 
 
-def describe(value: gdb.Value, label: str, *, has_extent: bool, reinterpret: bool = False) -> Buffer:
+def describe(value: gdb.Value, label: str, *, has_extent: bool, reinterpret: bool = False, is_argument: bool = False) -> Buffer:
     """The buffer that a value stands for, or an Error that starts with `label`.
 
     has_extent: the user wrote `label@N`, so an lvalue that is no container is the first element.
     reinterpret: the user gave a dtype, so elements without one are no error. A pointer to them has dtype
         None; where there is a shape, each element is its bytes: uint8 lanes.
+    is_argument: it is passed to a reference's function, so neither --dtype nor another side can type it.
     """
     try:
         found = _find(members.referent(value), label, has_extent)
         element = _element(found, reinterpret)
         _check(found)
+        if is_argument and not (reinterpret or element.dtype or element.fields):
+            raise Error(f"an argument of a function needs an element type. Cast it, as in (float *) {label}")
     except NoDtype as error:
-        raise Error(f"{label}: {error}, or give --dtype to read the bytes") from None
+        way_out = "" if is_argument else ", or give --dtype to read the bytes"
+        raise Error(f"{label}: {error}{way_out}") from None
     except Error as error:
         raise Error(f"{label}: {error}") from None
     except gdb.MemoryError as error:

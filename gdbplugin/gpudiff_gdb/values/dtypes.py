@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 
 import gdb
 
@@ -26,7 +27,7 @@ _REFUSED = (
     (
         re.compile(
             r"__nv_fp[46](?:x\d)?_e\dm\d|__nv_fp8(?:x\d)?_e8m0|(?:c10::)?Float[48]_\w+"
-            r"|(?:cutlass::)?(?:float_u?e\dm\d\w*_t|integer_subbyte)"
+            r"|(?:cutlass::)?(?:float_u?e\dm\d\w*_t|integer_subbyte|tfloat32_t)"
         ),
         "is a narrow format that has no dtype here. Convert it to float in the program",
     ),
@@ -37,6 +38,13 @@ _known: dict[str, tuple[str, tuple[int, ...]]] = {}
 
 class NoDtype(Error):
     """The elements cannot be read as numbers, unless the user says how."""
+
+
+class ForeignBytes(NoDtype):
+    """A number whose bytes do not mean what they do in the dtype of its size."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} is big-endian. Copy the values to a buffer in this machine's byte order")
 
 
 def check_dtype(dtype: str) -> None:
@@ -76,6 +84,8 @@ def by_name(type_: gdb.Type) -> tuple[str, tuple[int, ...]] | None:
             part = names.arguments(names.full_name(type_))
             if part in (("float",), ("double",)):
                 return ("complex64" if part == ("float",) else "complex128"), ()
+        if name == "cutlass::Array" and names.arguments(names.full_name(type_))[-1:] == ("false",):
+            raise NoDtype(f"{name} packs narrow numbers into words. Cast the pointer to its element type")
         for pattern, reason in _REFUSED:
             if pattern.fullmatch(name):
                 raise NoDtype(f"{name} {reason}")
@@ -102,7 +112,18 @@ def of_builtin(type_: gdb.Type) -> str | None:
             f"{names.spelling(type_.unqualified())} has no dtype. "
             "Copy the values to a buffer of double or int64_t and compare that"
         )
+    if not _is_little_endian(type_):
+        raise ForeignBytes(f"this {names.spelling(type_.unqualified())}")
     return dtype
+
+
+def _is_little_endian(type_: gdb.Type) -> bool:
+    """gdb does not tell a type's byte order, but it reads by it."""
+    if type_.code == gdb.TYPE_CODE_COMPLEX:
+        return _is_little_endian(type_.target().strip_typedefs())
+    if type_.code == gdb.TYPE_CODE_FLT:
+        return float(gdb.Value(struct.pack("<f" if type_.sizeof == 4 else "<d", 1), type_)) == 1
+    return int(gdb.Value((1).to_bytes(type_.sizeof, "little"), type_)) == 1
 
 
 def _is_signed(type_: gdb.Type) -> bool:

@@ -9,7 +9,7 @@ from typing import Iterator, NamedTuple
 import gdb
 
 from ..buffer import Field
-from . import dtypes, members, names
+from . import arrays, dtypes, members, names
 from .dtypes import NoDtype
 
 MAX_FIELDS = 4096
@@ -47,6 +47,10 @@ def element_of(type_: gdb.Type) -> Element:
         return Element()
     if bare.code == gdb.TYPE_CODE_ARRAY:
         inner = element_of(bare.target())
+        if bare.sizeof != members.length(bare) * bare.target().sizeof:
+            raise NoDtype(
+                f"{names.spelling(type_)} is padded or packed. Cast the pointer, and give --strides"
+            )
         return inner._replace(lanes=(members.length(bare), *inner.lanes))
     if bare.code == gdb.TYPE_CODE_STRUCT:
         return _struct(type_)
@@ -98,6 +102,8 @@ def _refuse_member(owner: str, path: str, kind: str) -> NoDtype:
 def _flatten(type_: gdb.Type, path: str, offset: int, owner: str) -> Iterator[Field]:
     try:
         dtype, lanes = dtypes.by_name(type_) or (dtypes.of_builtin(type_), ())
+    except dtypes.ForeignBytes:
+        raise dtypes.ForeignBytes(f"the member {path} of {owner}") from None
     except NoDtype:
         raise _refuse_member(owner, path, f"a {names.spelling(type_)}, which has no dtype") from None
     bare = type_.strip_typedefs()
@@ -107,9 +113,14 @@ def _flatten(type_: gdb.Type, path: str, offset: int, owner: str) -> Iterator[Fi
     elif dtype:
         yield Field(path, dtype, offset)
     elif bare.code == gdb.TYPE_CODE_ARRAY:
-        item = bare.target()
-        for index in range(0 if members.is_empty(item) else members.length(bare)):
-            yield from _flatten(item, f"{path}[{index}]", offset + index * item.sizeof, owner)
+        if bare.dynamic and arrays.is_fortran(bare):
+            raise _refuse_member(owner, path, "an allocatable or a pointer")
+        item, axes = arrays.declared_axes(bare)
+        # One more than the limit is enough for the caller to refuse it.
+        ranges = [range(0 if members.is_empty(item) else min(axis.extent, MAX_FIELDS + 1)) for axis in axes]
+        for index in itertools.product(*ranges):
+            start = offset + sum(position * axis.stride for position, axis in zip(index, axes))
+            yield from _flatten(item, path + "".join(f"[{position}]" for position in index), start, owner)
     elif bare.code == gdb.TYPE_CODE_STRUCT and not members.is_incomplete(bare):
         transparent = names.plain(bare.name or "") in _ARRAY_CLASSES
         for field in members.data_fields(bare):

@@ -112,6 +112,13 @@ def member(value: gdb.Value, *spellings: str) -> gdb.Value:
     raise UnknownLayout(value.type, f"no member {spellings[0]}")
 
 
+def check_members(value: gdb.Value, *known: str) -> None:
+    """Refuses a class that itself declares other data than this, which may change what the rest means."""
+    for field in data_fields(value.type):
+        if field.name not in known and not is_base(field) and not is_empty(field_type(field)):
+            raise UnknownLayout(value.type, f"it also has {field.name}")
+
+
 def integers(array: gdb.Value, count: int, start: int = 0) -> list[int]:
     """Elements of a container's own table of extents or strides."""
     return [int(array[index]) for index in range(start, start + count)]

@@ -8,7 +8,14 @@ from typing import Iterator
 
 import gdb
 
-_INLINE_NAMESPACE = re.compile(r"(?<=::)(?:__\d+|__cxx\d+|__debug|THRUST_\w+_NS)::")
+from ..scopes import run, standard_settings
+
+# Thrust's is THRUST_200700_900_NS or, from CUDA 13.2 on, _V_300200_SM_900.
+_INLINE_NAMESPACE = re.compile(
+    r"(?<=::)(?:__\d+|__cxx\d+|__debug|__version_bump_ver\d+_|THRUST_\w+_NS|_V_\d+_SM_\w+)::"
+)
+# With THRUST_WRAPPED_NAMESPACE a library puts its copy of Thrust in a namespace of its own.
+_THRUST_WRAPPER = re.compile(r"^\w+::(?=thrust::)")
 _QUALIFIER = re.compile(r"@\w+ ?")
 _BRACKET_OR_COMMA = re.compile(r"([<>(),])")
 _INTEGER = re.compile(r"(?:\([\w: ]+\))?(-?\d+)[uUlL]*")
@@ -33,7 +40,7 @@ def plain(name: str) -> str:
         if depth == 0:
             kept.append(piece)
         depth -= piece == ">"
-    return _INLINE_NAMESPACE.sub("", "".join(kept)).strip()
+    return _THRUST_WRAPPER.sub("", _INLINE_NAMESPACE.sub("", "".join(kept)).strip())
 
 
 def unscoped(name: str) -> str:
@@ -82,7 +89,21 @@ def static_extent(text: str) -> int | None:
 
 @lru_cache(maxsize=256)
 def demangle(mangled_type: str) -> str:
-    return gdb.execute(f"demangle -l c++ _Z{mangled_type}", to_string=True).strip()
+    return run(f"demangle -l c++ _Z{mangled_type}").strip()
+
+
+def defined_type(name: str) -> gdb.Type | None:
+    """The class or enum of this full name, if the debug information defines it."""
+    # cuda-gdb files types under their names without namespaces, in host code too.
+    for spelling in (name, unscoped(name)):
+        try:
+            with standard_settings("c++"):
+                type_ = gdb.lookup_type(spelling).strip_typedefs()
+        except gdb.error:
+            continue
+        if type_.name == name and type_.sizeof:
+            return type_
+    return None
 
 
 def address_space(type_: gdb.Type) -> str:

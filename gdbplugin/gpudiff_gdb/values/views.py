@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterable, SupportsInt
 
 import gdb
 
 from gpudiff_common.errors import Error
 
-from . import dtypes, members, names, registry
+from ..scopes import standard_settings
+from . import arrays, dtypes, members, names, registry
 from .layout import View, dense_strides
 
 
@@ -83,19 +85,46 @@ def locate(value: gdb.Value) -> View | None:
         raise Error(f"the adapter for {names.spelling(value.type)} must return view(...)")
     type_ = value.type.strip_typedefs()
     if type_.code == gdb.TYPE_CODE_PTR:
+        if arrays.is_array(type_.target()) and arrays.is_fortran(type_.target()):
+            return _fortran_array(value.dereference())
         return View(int(value), type_.target(), space=names.address_space(type_.target()))
-    if type_.code != gdb.TYPE_CODE_ARRAY:
+    if not arrays.is_array(type_):
         return None
+    return _fortran_array(value) if arrays.is_fortran(type_) else _c_array(value)
 
+
+def _c_array(value: gdb.Value) -> View:
     whole = in_place(value)
-    if not members.length(type_):
+    if not members.length(value.type):
         # `extern __shared__ float tile[]` or a flexible member: no more than a pointer.
-        return whole._replace(element=type_.target(), shape=None)
-    shape = []
-    while members.code(type_) == gdb.TYPE_CODE_ARRAY:
-        shape.append(members.length(type_))
-        type_ = type_.strip_typedefs().target()
-    return whole._replace(element=type_, shape=tuple(shape))
+        return whole._replace(element=value.type.strip_typedefs().target(), shape=None)
+    return _with_axes(whole, *arrays.declared_axes(value.type))
+
+
+def _fortran_array(value: gdb.Value) -> View:
+    # gdb shows a colon for the bounds of an array that has no storage, and a star for unknown ones.
+    with standard_settings("fortran"):
+        bounds = str(value.type.strip_typedefs()).rpartition("(")[2]
+    if re.fullmatch(r":(,:)*\)", bounds):
+        raise Error("it is not allocated or associated. Stop after the line that does that")
+    whole = in_place(value)
+    element, axes = arrays.declared_axes(value.type)
+    if "*" in bounds and len(axes) > 1:
+        raise Error(
+            "its size is assumed or zero. Name its first element, as in A(1,1)@(R,C), and give --order F"
+        )
+    if "*" in bounds:
+        return whole._replace(element=element, shape=None)
+    if not value.type.sizeof:
+        return whole._replace(element=element, shape=(0,) * len(axes))
+    element, axes, address = arrays.fortran_axes(value)
+    return _with_axes(whole._replace(address=address), element, axes)
+
+
+def _with_axes(whole: View, element: gdb.Type, axes: list[arrays.Axis]) -> View:
+    shape, strides = tuple(axis.extent for axis in axes), tuple(axis.stride for axis in axes)
+    is_dense = strides == dense_strides(shape, element.sizeof)
+    return whole._replace(element=element, shape=shape, strides=None if is_dense else strides)
 
 
 def in_place(value: gdb.Value) -> View:

@@ -13,7 +13,7 @@ from gpudiff_common.protocol.messages import Failure
 
 from .. import observers
 from ..failures import explain
-from ..scopes import Undo, run
+from ..scopes import Undo, capture
 from .sourcing import execute, is_python, read_text
 from .verdict import Check, Verdict, of_result
 
@@ -32,7 +32,7 @@ _captured: list[Callable[[], None]] = []
 def _output_of(work: Callable[[], None]) -> str:
     """gdb can only capture what a command prints, so the work runs inside one."""
     _captured.append(work)
-    return run(f"python __import__('sys').modules['{__name__}']._captured.pop()()").rstrip()
+    return capture(f"python __import__('sys').modules['{__name__}']._captured.pop()()").rstrip()
 
 
 def _refuse_forbidden(path: str, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Finds the parts of a C expression whose values gdb reads from memory to evaluate it."""
+"""Finds the parts of an expression whose values gdb reads from memory to evaluate it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _DEREFERENCE = re.compile(r"\*[\s*]*(?:\([^()]*\)\s*)*$")
 _ADDRESS_TAKEN = re.compile(r"(?:(?:^|[^\w\s\]&])\s*&|sizeof)[\s(]*$")
 # Evaluating these a second time would change the program.
 _HAS_EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|[\w>]\s*\(")
+_FORTRAN_NAME = re.compile(r"(?<![\w%])[A-Za-z_]\w*(?:::\w+)?")
+_FORTRAN_STEP = re.compile(r"\s*(?:%\s*\w+|\()")
 
 
 def _group_end(text: str, start: int) -> int:
@@ -53,3 +55,15 @@ def inner_reads(text: str) -> tuple[str, ...]:
             spans.pop()
         reads += (text[begin:end] for begin, end in spans)
     return tuple(part for part in reads if part != text and not _HAS_EFFECT.search(part))
+
+
+def subscripted(text: str) -> Iterator[str]:
+    """What has parentheses after it in a Fortran expression: `a` and `a(1)%b` in `a(1)%b(2:3)`."""
+    for name in _FORTRAN_NAME.finditer(text):
+        end = name.end()
+        while step := _FORTRAN_STEP.match(text, end):
+            if step[0].endswith("("):
+                yield text[name.start() : end]
+                end = _group_end(text, step.end() - 1)
+            else:
+                end = step.end()

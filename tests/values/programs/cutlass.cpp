@@ -1,3 +1,4 @@
+#include <cutlass/array.h>
 #include <cutlass/complex.h>
 #include <cutlass/numeric_types.h>
 
@@ -11,15 +12,21 @@ int main(int, char** argv) {
   cutlass::float_e4m3_t e4m3[2];
   cutlass::float_e5m2_t e5m2[2];
   cutlass::complex<float> complexes[2];
-  cutlass::float_e2m1_t e2m1[2];
+  cutlass::tfloat32_t truncated[2];
+  cutlass::Array<cutlass::half_t, 8> packed[2];
   cutlass::int4b_t nibbles[2];
   truth.dense("halves", "float16", {2}, halves);
   truth.dense("brains", "bfloat16", {2}, brains);
   truth.dense("e4m3", "float8_e4m3fn", {2}, e4m3);
   truth.dense("e5m2", "float8_e5m2", {2}, e5m2);
   truth.dense("complexes", "complex64", {2}, complexes);
-  truth.refused("e2m1", "float_e2m1_t is a narrow format");
   truth.refused("nibbles", "narrow format");
+  truth.refused("truncated", "narrow format");
+  truth.refused("packed", "packs narrow numbers");
+#if __has_include(<cutlass/float_subbyte.h>)
+  cutlass::float_e2m1_t e2m1[2];
+  truth.refused("e2m1", "float_e2m1_t is a narrow format");
+#endif
 
   stop_here();
   return 0;

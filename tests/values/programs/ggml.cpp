@@ -36,11 +36,14 @@ int main(int, char** argv) {
   const ggml_bf16_t* raw_brains = unreadable<ggml_bf16_t>();
   ggml_tensor* quantised = ggml_new_tensor_1d(context, GGML_TYPE_Q4_0, 32);
   ggml_tensor* planned = ggml_new_tensor_1d(planning, GGML_TYPE_F32, 2);
+  ggml_tensor* split = ggml_new_tensor_1d(context, GGML_TYPE_F32, 2);
+  split->extra = unreadable<void>();
   block_q8_0* blocks = unreadable<block_q8_0>();
   truth.dense("raw_halves", "float16", {2}, raw_halves);
   truth.pointer("raw_brains", "bfloat16", raw_brains);
   truth.refused("quantised", "GGML_TYPE_Q4_0 is quantised.*ggml_cast");
   truth.refused("blocks", "block_q8_0 is a quantised ggml block");
+  truth.refused("split", "form of its own");
   truth.refused("planned", "null");
   truth.refused("matrix->src[0]", "null ggml_tensor");
 

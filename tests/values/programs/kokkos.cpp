@@ -26,6 +26,7 @@ int main(int, char** argv) {
   View<float**, LayoutRight, HostSpace> padded_right(view_alloc("padded_right", AllowPadding), 2, 131);
   View<const float**, HostSpace, MemoryUnmanaged> unmanaged(unreadable<float>(), 2, 3);
   View<double*, HostSpace, MemoryTraits<Atomic>> atomic = line;
+  View<const double*, HostSpace, MemoryTraits<RandomAccess>> random_access = line;
   View<float**, HostSpace> empty;
   auto part = subview(left, make_pair(1, 3), ALL, 1);
   auto slab = subview(right, ALL, make_pair(1, 3), ALL);
@@ -39,6 +40,7 @@ int main(int, char** argv) {
   truth.strided("padded_right", "float32", {2, 131}, cells(padded_right));
   truth.strided("unmanaged", "float32", {2, 3}, cells(unmanaged));
   truth.dense("atomic", "float64", {5}, line.data());
+  truth.dense("random_access", "float64", {5}, line.data());
   truth.strided("empty", "float32", {0, 0}, cells(empty));
   truth.strided("part", "float32", {2, 3}, cells(part));
   truth.strided("slab", "float32", {2, 2, 4}, cells(slab));

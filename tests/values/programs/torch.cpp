@@ -38,7 +38,7 @@ int main(int, char** argv) {
   at::Tensor typed[] = {two(at::kByte),          two(at::kChar),   two(at::kShort),    two(at::kInt),
                         two(at::kLong),          two(at::kHalf),   two(at::kDouble),   two(at::kComplexFloat),
                         two(at::kComplexDouble), two(at::kBool),   two(at::kBFloat16), two(at::kFloat8_e5m2),
-                        two(at::kFloat8_e4m3fn), two(at::kUInt16), two(at::kUInt32),   two(at::kUInt64)};
+                        two(at::kFloat8_e4m3fn)};
   truth.strided("typed[0]", "uint8", {2}, cells(typed[0]));
   truth.strided("typed[1]", "int8", {2}, cells(typed[1]));
   truth.strided("typed[2]", "int16", {2}, cells(typed[2]));
@@ -52,22 +52,17 @@ int main(int, char** argv) {
   truth.strided("typed[10]", "bfloat16", {2}, cells(typed[10]));
   truth.strided("typed[11]", "float8_e5m2", {2}, cells(typed[11]));
   truth.strided("typed[12]", "float8_e4m3fn", {2}, cells(typed[12]));
-  truth.strided("typed[13]", "uint16", {2}, cells(typed[13]));
-  truth.strided("typed[14]", "uint32", {2}, cells(typed[14]));
-  truth.strided("typed[15]", "uint64", {2}, cells(typed[15]));
 
   at::Half halves[2];
   at::BFloat16 brains[2];
   c10::Float8_e4m3fn e4m3[2];
   c10::Float8_e5m2 e5m2[2];
-  c10::Float8_e4m3fnuz fnuz[2];
   c10::complex<float> complexes[2];
   truth.dense("halves", "float16", {2}, halves);
   truth.dense("brains", "bfloat16", {2}, brains);
   truth.dense("e4m3", "float8_e4m3fn", {2}, e4m3);
   truth.dense("e5m2", "float8_e5m2", {2}, e5m2);
   truth.dense("complexes", "complex64", {2}, complexes);
-  truth.refused("fnuz", "Float8_e4m3fnuz is a narrow format");
 
   at::Tensor undefined;
   at::Tensor sparse = matrix.to_sparse();
@@ -76,7 +71,6 @@ int main(int, char** argv) {
   at::Tensor quantised = at::quantize_per_tensor(matrix, 0.5, 0, at::kQInt8);
   at::Tensor conjugate = two(at::kComplexFloat).conj();
   at::Tensor negated = matrix._neg_view();
-  at::Tensor narrow = two(at::kFloat8_e4m3fnuz);
   truth.refused("undefined", "undefined tensor");
   truth.refused("sparse", "sparse tensor.*to_dense");
   truth.refused("csr", "sparse tensor");
@@ -84,7 +78,29 @@ int main(int, char** argv) {
   truth.refused("quantised", "dequantize");
   truth.refused("conjugate", "resolve_conj");
   truth.refused("negated", "resolve_neg");
+
+  at::Tensor shrunk = at::zeros({8}).slice(0, 4, 8);
+  shrunk.storage().set_nbytes(16);
+  at::Tensor keyed = at::zeros({2});
+  keyed.unsafeGetTensorImpl()->set_python_dispatch(true);
+  at::Tensor foreign = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage(matrix.storage()), c10::DispatchKeySet(c10::DispatchKey::XLA), matrix.dtype());
+  at::Tensor trainable = at::zeros({2}).set_requires_grad(true);
+  truth.refused("shrunk", "storage has 16 bytes");
+  truth.refused("keyed", "Python subclass");
+  truth.refused("foreign", "dispatch key XLABit");
+  truth.strided("trainable", "float32", {2}, cells(trainable));
+
+#if __has_include(<c10/util/Float8_e4m3fnuz.h>)
+  at::Tensor later[] = {two(at::kUInt16), two(at::kUInt32), two(at::kUInt64)};
+  at::Tensor narrow = two(at::kFloat8_e4m3fnuz);
+  c10::Float8_e4m3fnuz fnuz[2];
+  truth.strided("later[0]", "uint16", {2}, cells(later[0]));
+  truth.strided("later[1]", "uint32", {2}, cells(later[1]));
+  truth.strided("later[2]", "uint64", {2}, cells(later[2]));
   truth.refused("narrow", "has no dtype");
+  truth.refused("fnuz", "Float8_e4m3fnuz is a narrow format");
+#endif
 
   stop_here();
   return 0;

@@ -42,6 +42,11 @@ def tensor(value: gdb.Value) -> View:
             f"{kind} is quantised in blocks. Compare the result of ggml_cast(ctx, tensor, GGML_TYPE_F32), "
             "or its bytes: TENSOR->data@N --dtype uint8"
         )
+    if int(member(value, "extra")):
+        raise Error(
+            "its backend keeps the data in a form of its own, such as split among GPUs or repacked. "
+            "Compare a copy made by ggml_backend_tensor_get"
+        )
     extents = member(value, "ne")
     shape = members.integers(extents, members.length(extents.type))
     # ggml lists the fastest axis first, and fills the unused ones with 1.

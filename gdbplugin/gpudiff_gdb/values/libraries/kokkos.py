@@ -22,6 +22,12 @@ _ORDERS = {
     "LayoutStride": "strided",
     "layout_stride": "strided",
 }
+# The accessors that read element i at data[i], or leave it to one that they wrap.
+_PLAIN_ACCESSORS = {
+    "Kokkos::default_accessor",
+    "Kokkos::Impl::AtomicAccessorRelaxed",
+}
+_ACCESSOR_WRAPPERS = {"Kokkos::Impl::SpaceAwareAccessor", "Kokkos::Impl::ReferenceCountedAccessor"}
 
 
 def _order(layout: str) -> str:
@@ -53,9 +59,12 @@ def kokkos_view(value: gdb.Value) -> View:
 
 
 def _classic(value: gdb.Value) -> View:
+    # Sacado and Stokhos specialise the mapping, to hide an axis inside each element.
+    members.check_members(member(value, "m_map"), "m_impl_handle", "m_impl_offset")
     offset = member(value, "m_map.m_impl_offset")
     dimensions = member(offset, "m_dim")
     order = _order(names.arguments(names.full_name(offset.type))[1])
+    members.check_members(offset, "m_dim", "m_stride")
     # Here 0 marks an extent that is set at run time.
     static = [
         names.integer_argument(text) or None for text in names.arguments(names.full_name(dimensions.type))
@@ -69,7 +78,9 @@ def _classic(value: gdb.Value) -> View:
     elif order == "C":
         # The stored stride is that of the first axis, and the others are dense.
         strides = [strides[0], *dense_strides(shape[1:])]
-    return view(member(value, "m_map.m_impl_handle.ptr", "m_map.m_impl_handle"), shape, strides=strides)
+    # An Atomic view wraps its pointer as `ptr`, and a RandomAccess view of CUDA memory as `m_ptr`.
+    data = member(value, "m_map.m_impl_handle.ptr", "m_map.m_impl_handle.m_ptr", "m_map.m_impl_handle")
+    return view(data, shape, strides=strides)
 
 
 def _on_mdspan(value: gdb.Value, mapping: gdb.Value) -> View:
@@ -78,7 +89,11 @@ def _on_mdspan(value: gdb.Value, mapping: gdb.Value) -> View:
     policies = names.arguments(members.base_name(bases[0])) if bases else ()
     if len(policies) != 4:
         raise UnknownLayout(value.type, "no BasicView base")
-    order = _order(policies[2])
+    order, accessor = _order(policies[2]), policies[3]
+    while names.plain(accessor) in _ACCESSOR_WRAPPERS:
+        accessor = names.arguments(accessor)[-1]
+    if names.plain(accessor) not in _PLAIN_ACCESSORS:
+        raise UnknownLayout(value.type, f"it reads through {names.plain(accessor)}")
     static = [names.static_extent(text) for text in names.arguments(policies[1])[1:]]
 
     padded = members.find(mapping, "padded_stride")
