@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import fcntl
 import os
 import select
 import signal
@@ -18,6 +19,20 @@ from gpudiff_common.errors import Error
 from . import paths
 
 _running: set[Child] = set()
+
+
+def _tie_to_debugger(group: int) -> list[int]:
+    """Descriptors whose closing kills the process group, also if its leader or the debugger has crashed.
+
+    The kernel signals the owner of one end of a pipe when the other closes. It holds on to the group itself,
+    so unlike killpg this cannot hit a stranger that has since been given the same number.
+    """
+    ends = list(os.pipe())
+    for end in ends:
+        fcntl.fcntl(end, fcntl.F_SETOWN, -group)
+        fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+    return ends
 
 
 class Child:
@@ -55,6 +70,7 @@ class Child:
         finally:
             os.close(their_end)
         self.pid = self._process.pid
+        self._ties = _tie_to_debugger(self.pid)
         _running.add(self)
         try:
             self._await(ready, time.monotonic() + limit)
@@ -92,6 +108,11 @@ class Child:
         start, self._shown = max(self._shown, end - most), end
         return os.pread(self._log.fileno(), end - start, start).decode(errors="replace")
 
+    def end_workers(self) -> None:
+        """Ends all in its process group, such as a pool that it has left behind."""
+        while self._ties:
+            os.close(self._ties.pop())
+
     def stop(self) -> None:
         if self not in _running:
             return
@@ -101,6 +122,7 @@ class Child:
             os.killpg(self.pid, signal.SIGKILL)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(5)
+        self.end_workers()
         with contextlib.suppress(OSError):
             os.unlink(self.socket)
         self._log.close()

@@ -14,7 +14,7 @@ from gpudiff_common.syntax.reads import inner_reads, subscripted
 from . import values
 from .advice import advice
 from .buffer import Buffer
-from .scopes import Undo, current_language, standard_settings
+from .scopes import Undo, capture, current_language, standard_settings
 
 
 def is_type(name: str) -> bool:
@@ -27,6 +27,16 @@ def is_type(name: str) -> bool:
     except gdb.error:
         return False
     return symbol is not None and symbol.addr_class == gdb.SYMBOL_LOC_TYPEDEF
+
+
+def is_member(text: str) -> bool:
+    """Whether the program has such a thing. Asking for its type calls and reads nothing."""
+    try:
+        with standard_settings("auto"):
+            capture(f"whatis {text}")
+    except gdb.error:
+        return False
+    return True
 
 
 class Expressions:

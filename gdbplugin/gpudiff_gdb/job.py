@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import os
 import time
 from typing import Sequence
 
@@ -14,6 +14,7 @@ from gpudiff_common.protocol.operands import (
     CallOperand,
     CopyOperand,
     ExpressionOperand,
+    FileOperand,
     NumberOperand,
     Operand,
     ProgramOperand,
@@ -29,7 +30,7 @@ from gpudiff_common.syntax.words import split_words
 
 from . import casts, engine, observers, references, settings, snapshots
 from .buffer import Buffer
-from .expressions import Expressions, is_type
+from .expressions import Expressions, is_member, is_type
 from .launches.operands import LaunchOperands, untyped
 from .program.access import Access
 
@@ -97,6 +98,8 @@ class Job:
 
     def _resolve(self, operand: Operand, is_argument: bool) -> Operand:
         """Replaces the kinds of operand that only the debugger knows."""
+        if isinstance(operand, FileOperand) and _may_be_member(operand) and is_member(operand.label):
+            operand = operand.convert(ExpressionOperand)
         if isinstance(operand, ExpressionOperand):
             return self._evaluate(operand, is_argument)
         found = self._find(operand, is_argument)
@@ -152,6 +155,9 @@ def _require_a_type(given: Sequence[Operand], resolved: Sequence[Operand]) -> No
     ]
     if arrays and all(is_untyped) and arrays[0].label in labels:
         raise Error(untyped(arrays[0].label))
+def _may_be_member(file: FileOperand) -> bool:
+    """As `state.pt` may be."""
+    return not file.by_magic and file.key is None and not os.path.lexists(file.path)
 
 
 def _operand_for(operand: Operand, found: Buffer | int | float) -> Operand:

@@ -24,6 +24,7 @@ _starts = itertools.count(1)
 
 def path() -> str:
     if _child and not _child.is_alive():
+        _child.end_workers()
         final_output = _child.new_output()
         raise Error(
             f"the reference has ended. Start it with `gpu-reference FILE.py`.\n{final_output}".rstrip()

@@ -17,10 +17,19 @@ wire::Milliseconds milliseconds(double seconds) {
   return wire::Milliseconds(static_cast<int64_t>(std::min(seconds, 1e9) * 1000));
 }
 
+// The publisher's question what a name stands for.
+struct Query {
+  using Answer = std::promise<std::optional<Publisher::Array>>;
+  std::string name;
+  std::function<std::shared_ptr<const void>(uint64_t ticket)> owner_for;
+  std::shared_ptr<Answer> answer = std::make_shared<Answer>();
+};
+
 // What the publisher's thread has for Python. It cannot take Python's lock, so it queues it here.
 struct Mailbox {
   std::mutex mutex;
   std::vector<wire::Message> requests;
+  std::vector<Query> queries;
   std::vector<uint64_t> released;
   Descriptor event_fd{eventfd(0, EFD_CLOEXEC)};
 
@@ -43,14 +52,22 @@ struct PythonPublisher {
 
   PythonPublisher(const std::string& path, bool checking) : publisher(path) {
     if (checking) publisher.checks().begin_checks();
-    publisher.start([box = mailbox](const wire::Message& request) { box->push(box->requests, request); });
+    publisher.start([box = mailbox](const wire::Message& request) { box->push(box->requests, request); },
+                    [this](const std::string& name) {
+                      const Query query{name, [this](uint64_t ticket) { return owner_for(ticket); }};
+                      auto answer = query.answer->get_future();
+                      mailbox->push(mailbox->queries, query);
+                      return answer;
+                    });
+  }
+
+  std::shared_ptr<const void> owner_for(uint64_t ticket) const {
+    return {nullptr, [box = mailbox, ticket](const void*) { box->push(box->released, ticket); }};
   }
 
   void publish(const std::string& name, const protocol::Description& description, bool on_device,
-               uint64_t ticket, bool once) {
-    const std::shared_ptr<const void> owner(
-        nullptr, [box = mailbox, ticket](const void*) { box->push(box->released, ticket); });
-    publisher.publish(name, description, on_device, owner, once);
+               std::optional<uint64_t> ticket, Publisher::Lifetime lifetime) {
+    publisher.publish(name, {description, on_device, ticket ? owner_for(*ticket) : nullptr}, lifetime);
   }
 
   void open_check(const std::vector<std::tuple<std::string, protocol::Description, bool>>& arrays,
@@ -71,11 +88,28 @@ struct PythonPublisher {
     return publisher.checks().find_next_check(notify);
   }
 
-  std::pair<std::vector<wire::Message>, std::vector<uint64_t>> collect() const {
+  std::tuple<std::vector<wire::Message>, std::vector<Query>, std::vector<uint64_t>> collect() const {
     const std::scoped_lock lock(mailbox->mutex);
-    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->released, {})};
+    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->queries, {}), std::exchange(mailbox->released, {})};
   }
 };
+
+void bind_names(py::module_& module) {
+  py::enum_<Publisher::Lifetime>(module, "Lifetime")
+      .value("lasting", Publisher::Lifetime::lasting)
+      .value("once", Publisher::Lifetime::once)
+      .value("per_use", Publisher::Lifetime::per_use);
+  py::class_<Query>(module, "Query")
+      .def_readonly("name", &Query::name)
+      .def("answer",
+           [](Query& query, const protocol::Description& description, bool on_device, uint64_t ticket) {
+             query.answer->set_value(Publisher::Array{description, on_device, query.owner_for(ticket)});
+           })
+      .def("leave", [](Query& query) { query.answer->set_value(std::nullopt); })
+      .def("refuse", [](Query& query, const std::string& reason) {
+        query.answer->set_exception(std::make_exception_ptr(Error(reason)));
+      });
+}
 
 void bind_lockstep(py::module_& module) {
   using namespace lockstep;
@@ -147,6 +181,7 @@ void bind_wire(py::module_& module) {
       });
 
   bind_lockstep(module);
+  bind_names(module);
   py::class_<PythonPublisher>(module, "Publisher")
       .def(py::init<const std::string&, bool>())
       .def("open_check", &PythonPublisher::open_check, WithoutGil())
@@ -158,8 +193,8 @@ void bind_wire(py::module_& module) {
       .def("publish", &PythonPublisher::publish)
       .def("publish_function",
            [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
-      .def_property_readonly("event_fd",
-                             [](const PythonPublisher& self) { return self.mailbox->event_fd.get(); })
+      .def("forget", [](PythonPublisher& self, const std::string& name) { self.publisher.forget(name); })
+      .def_property_readonly("event_fd", [](const PythonPublisher& self) { return self.mailbox->event_fd.get(); })
       .def("collect", &PythonPublisher::collect)
       .def("reply", [](PythonPublisher& self, const Message& request, const Json& head) {
         self.publisher.answer(reply_to(request, head));

@@ -2,15 +2,12 @@
 //
 // Every function takes and gives JSON, and a result has "failure" if it failed. A result is valid until the
 // next call. One thread at a time may call.
-#include <sys/uio.h>
-
 #include <algorithm>
-#include <climits>
 #include <map>
 
 #include "core/array/dtype.hpp"
-#include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/memory/process.hpp"
 #include "core/memory/window.hpp"
 #include "core/protocol/peers.hpp"
 #include "core/wire/codec.hpp"
@@ -43,33 +40,6 @@ Window& window_for(const protocol::Read& request) {
   if (!window || window->size() < size) window = reach_window(name, size);
   if (!window) throw Error("cannot reach the engine's shared memory");
   return *window;
-}
-
-// Unlike ptrace and /proc/PID/mem, this fails on the empty pages that stand in for device memory.
-void read_process(pid_t pid, const Gather& source, std::byte* output) {
-  const uint64_t total = source.bytes();
-  const size_t workers = workers_for(total);
-  run_parallel(workers, [&](size_t worker) {
-    uint64_t done = share_start(total, worker, workers);
-    std::vector<iovec> runs;
-    iovec batch{output + done, 0};
-    const auto flush = [&] {
-      const ssize_t got = runs.empty() ? 0 : process_vm_readv(pid, &batch, 1, runs.data(), runs.size(), 0);
-      if (got >= 0 && static_cast<size_t>(got) != batch.iov_len) errno = EFAULT;
-      if (static_cast<size_t>(got) != batch.iov_len)
-        throw_errno("cannot read the program's memory near " + hex_address(source.address));
-      done += batch.iov_len;
-      batch = {output + done, 0};
-      runs.clear();
-    };
-    source.for_each_run(done, share_start(total, worker + 1, workers),
-                        [&](uint64_t address, uint64_t, uint64_t size) {
-                          runs.push_back({reinterpret_cast<void*>(address), size});
-                          batch.iov_len += size;
-                          if (runs.size() == IOV_MAX) flush();
-                        });
-    flush();
-  });
 }
 
 Json connect(const Json& call) {

@@ -20,6 +20,10 @@ def gpus() -> list[tuple[str, str]]:
     """UUIDs and names. Raises Error, with the reason, where there is no driver."""
 
 def is_cuda_memory(address: int, /) -> bool: ...
+def span_of(description: Description, /) -> tuple[int, int]:
+    """The address of its lowest byte, and the one after its highest."""
+
+def is_readable(begin: int, end: int, /) -> bool: ...
 def live_counts() -> dict[str, int]: ...
 def drop_kept_resources() -> None: ...
 def report_waiting() -> None:
@@ -76,6 +80,22 @@ def finish_check(reference: Peer, ticket: int, outcomes: list[Outcome], /) -> No
 def find_next_check(reference: Peer, program: ProcessId, /) -> str | None:
     """Says so if the reference goes on to a further check."""
 
+class Lifetime:
+    lasting: Lifetime
+    once: Lifetime
+    per_use: Lifetime
+
+class Query:
+    """The publisher asks what a name stands for now. The empty name asks to update them all."""
+
+    @property
+    def name(self) -> str: ...
+    def answer(self, description: Description, on_device: bool, ticket: int, /) -> None: ...
+    def leave(self) -> None:
+        """What is published holds."""
+
+    def refuse(self, reason: str, /) -> None: ...
+
 class Publisher:
     def __init__(self, path: str, checking: bool, /) -> None: ...
     def open_check(
@@ -90,15 +110,16 @@ class Publisher:
 
     def end_checks(self) -> None: ...
     def publish(
-        self, name: str, description: Description, on_device: bool, ticket: int, once: bool, /
+        self, name: str, description: Description, on_device: bool, ticket: int | None, lifetime: Lifetime, /
     ) -> None: ...
     def publish_function(self, name: str, /) -> None: ...
+    def forget(self, name: str, /) -> None: ...
     @property
     def event_fd(self) -> int:
         """An eventfd that can be read when collect() has something."""
 
-    def collect(self) -> tuple[list[Message], list[int]]:
-        """Requests to reply to, and the tickets of arrays that are no longer needed."""
+    def collect(self) -> tuple[list[Message], list[Query], list[int]]:
+        """Calls and queries to reply to, and the tickets of arrays that are no longer needed."""
 
     def reply(self, request: Message, result: Record, /) -> None: ...
 

@@ -124,7 +124,15 @@ def _operand(value: object, label: str, keeps_dtype: bool = False) -> Operand:
         from gpudiff.shell_operands import shell_operand
 
         return shell_operand(os.fspath(value))
-    if isinstance(value, numbers.Real) and not (keeps_dtype and hasattr(value, "dtype")):
-        text = str(int(value)) if isinstance(value, numbers.Integral) else repr(float(value))
-        return NumberOperand(label=text, number=text)
-    return LocalOperand(label=label, value=value)
+    if not isinstance(value, numbers.Complex) or (keeps_dtype and hasattr(value, "dtype")):
+        return LocalOperand(label=label, value=value)
+    if value.imag:
+        number = complex(value)
+        return NumberOperand(label=str(number), number=f"{number.real!r},{number.imag!r}")
+    if not isinstance(value, numbers.Integral):
+        text = repr(float(value.real))
+    elif keeps_dtype and not -(2**63) <= int(value) < 2**64:
+        raise Error(f"{label} does not fit 64 bits. Compare such integers with ==.")
+    else:
+        text = str(int(value))
+    return NumberOperand(label=text, number=text)

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 
 import gpudiff
-from gpudiff import arrays
 from gpudiff.dtypes import to_numpy
 from gpudiff.reference import frameworks
 from gpudiff_common.protocol.arrays import View
@@ -60,8 +59,6 @@ def test_an_array_in_a_record_may_be_big_endian():
     expected = np.array([([1.5, 2],), ([3, 4],)], [("at", "<f4", 2)])
     actual = expected.astype([("at", ">f4", 2)])
     assert gpudiff.compare(actual, expected).match
-    with pytest.raises(gpudiff.Error, match="byte-swapped"):
-        arrays.check_shareable(actual)
 
 
 @pytest.mark.parametrize("text", ["1,2", " 1 , 2 ", "[1, 2]", "1 : 2, -18:3", "..., 2:3"])
@@ -101,6 +98,48 @@ def test_scalars():
     assert gpudiff.compare(np.float32(0.1), 0.1, exact=True).match
     assert gpudiff.compare(2**60, 2**60 + 1).mismatches == 1
     assert gpudiff.compare(np.ones(3), np.float32(1), dtype=np.float64, shape=3).match
+    with pytest.raises(gpudiff.Error, match="64 bits"):
+        gpudiff.compare(2**64 + 1, 2**64 + 2)
+
+
+@pytest.mark.parametrize(
+    ("held", "number", "mismatches"),
+    [(1, 1 + 0j, 0), (1 + 2j, 1 + 2j, 0), (1 + 2j, np.complex64(1 - 2j), 2), (1.0, 1 + 2j, 2), (1, 1 + 2j, 2)],
+)
+def test_complex_numbers(held, number, mismatches):
+    assert gpudiff.compare(np.full(2, held), number).mismatches == mismatches
+    assert gpudiff.compare(number, np.full(2, held, "c8")).mismatches == mismatches
+    assert gpudiff.compare(held, number).mismatches == mismatches // 2
+
+
+def test_large_integers_in_a_list_are_not_rounded():
+    assert gpudiff.compare([[2**63 + 1, 1]], [[2**63 + 2, 1]], exact=True).mismatches == 1
+    assert gpudiff.compare([2**63, -1, 0.5], np.array([2.0**63, -1, 0.5]), exact=True).match
+    for values in ([2**63 + 1, -1], [2**60 + 1, 0.5]):
+        with pytest.raises(gpudiff.Error, match="exactly"):
+            gpudiff.compare(values, 0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count"), [(float, 4), (int, 4), (complex, 2), (bool, 32), (np.intc, 8), ("float", 8)]
+)
+def test_a_type_means_what_it_does_in_numpy(dtype, count):
+    assert gpudiff.compare(np.zeros(4), 0, dtype=dtype).count == count
+
+
+@pytest.mark.parametrize("shape", [(1,) * 32, (2, *(1,) * 30, 3), (*(1,) * 29, 4, 3, 1)])
+def test_the_highest_rank(shape):
+    actual = np.zeros(shape).T
+    actual[(-1,) * 32] = 1
+    assert gpudiff.compare(actual, np.zeros(actual.shape)).worst["index"] == [n - 1 for n in actual.shape]
+
+
+def test_a_record_array_with_a_mask():
+    records = np.ma.zeros(3, [("x", "f4"), ("y", "i2")])
+    assert gpudiff.compare(records, records.data).match
+    records["y"][1] = np.ma.masked
+    with pytest.raises(gpudiff.Error, match="masked"):
+        gpudiff.compare(records, records.data)
 
 
 @pytest.mark.parametrize(
@@ -164,8 +203,6 @@ print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split(
 def test_a_published_array_lives_until_it_is_replaced(monkeypatch):
     monkeypatch.setattr(gpudiff.reference.publishing, "_reference", None)
     monkeypatch.setenv("GPUDIFF_REFERENCE", "own")
-    with pytest.raises(gpudiff.Error, match="cannot be shared live"):
-        gpudiff.publish(a=ramp().astype(">f4"))
     values = ramp()
     alive = weakref.ref(values)
     gpudiff.publish(a=values)

@@ -34,6 +34,15 @@ def test_in_a_program_built_with_g(session, operand):
     assert "build it with -g" not in output and "--dtype" not in output
 
 
+def test_a_member_that_is_named_like_a_file(gdb, tmp_path):
+    member = ["gpu-compare state.pt 7", "gpu-compare state.pt@1 7", "gpu-compare (&state)->pt 7"]
+    rest = ["gpu-print other.pt", "shell touch state.pt", "gpu-print state.pt"]
+    program = tools.host_program("missing_names.cpp", "-O2")
+    session = debug(gdb, program, [*AT_STOP, f"cd {tmp_path}", *member, *rest])
+    assert all(session[command].startswith("MATCH") for command in member)
+    assert f"{tmp_path}/other.pt" in session[rest[0]] and f"{tmp_path}/state.pt" in session[rest[2]]
+
+
 def test_a_python_variable(gdb):
     code = "import os, signal; my_weights = [1]; os.kill(os.getpid(), signal.SIGTRAP)"
     session = debug(gdb, sys.executable, ["run", "gpu-print my_weights"], arguments=["-c", code])

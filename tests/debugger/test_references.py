@@ -1,5 +1,6 @@
 """Live references, from inside the debugger."""
 
+import re
 import sys
 
 import pytest
@@ -64,6 +65,67 @@ def test_arrays_and_functions(any_debugger, host, script):
     assert "ref:_private" not in listing
     # `mended` wrote to its argument.
     session.assert_unharmed()
+
+
+MOVING = """
+import multiprocessing, os, time, weakref
+import numpy as np
+state = np.zeros(4, "f4")
+first = weakref.ref(state)
+results = []
+
+def step():
+    global state, made, step
+    state = state + 1
+    made, step = state * 2, lambda: np.full(1, 7)
+    return state
+def breaks():
+    global state, made
+    state = np.array(["text"])
+    del made
+    return np.zeros(1)
+def slow():
+    time.sleep(1.2)
+    results.append(weakref.ref(result := np.zeros(1)))
+    return result
+def still_held():
+    for _ in range(500):
+        time.sleep(0.01 * (not results or results[0]() is not None))
+    return np.array([first() is not None, results[0]() is not None])
+def dies():
+    worker = multiprocessing.get_context("fork").Process(target=time.sleep, args=(100,))
+    worker.start()
+    print("worker", worker.pid)
+    os._exit(1)
+"""
+
+
+def test_names_are_resolved_at_each_use(gdb, tmp_path):
+    (tmp_path / "ref.py").write_text(MOVING)
+    steps = {
+        "gpu-compare ref:state 0": "^MATCH",
+        "gpu-compare ref:step() 1": "^MATCH",
+        "gpu-compare ref:state 1": "^MATCH",
+        "gpu-compare ref:made 2": "^MATCH",
+        "gpu-compare ref:step() 7": "^MATCH",
+        "gpu-compare ref:breaks() 0": "^MATCH",
+        "gpu-print ref:state": "ref:state cannot be read: dtype <U4",
+        "gpu-print ref:made": "nothing named 'made'",
+        "set gpu-compare timeout 1": "",
+        "gpu-print ref:slow()": "did not answer",
+        "set gpu-compare timeout 30": "",
+        "gpu-compare ref:still_held() 0": "^MATCH",
+    }
+    session = debug(gdb, None, [f"gpu-reference {tmp_path}/ref.py", *steps])
+    for command, pattern in steps.items():
+        assert re.search(pattern, session[command]), command
+
+
+@pytest.mark.parametrize("last", ["quit", "python import os; os._exit(0)"])
+def test_the_workers_of_a_crashed_reference_end(gdb, tmp_path, last):
+    (tmp_path / "ref.py").write_text(MOVING)
+    session = debug(gdb, None, [f"gpu-reference {tmp_path}/ref.py", "gpu-print ref:dies()", last])
+    assert is_gone(int(re.search(r"worker (\d+)", session.text)[1]))
 
 
 def test_reloading_ends_the_old_one(gdb, host, script):

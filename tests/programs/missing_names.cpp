@@ -7,6 +7,9 @@
 #define count 4
 
 float values[PIPE_BUF];
+struct {
+  float pt[2];
+} state{{7, 7}};
 
 extern "C" __attribute__((noinline)) void stop_here() { asm volatile("" ::: "memory"); }
 

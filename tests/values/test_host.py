@@ -12,7 +12,6 @@ from support import tools
 from values import harness
 
 OLDEST, NEWEST = (harness.ROOT / ".tools" / name for name in ("oldest", "newest"))
-OLDEST_CCCL = OLDEST / "cccl/nvidia/cuda_cccl/include"
 NEWEST_CCCL = NEWEST / "cccl/nvidia/cu13/include/cccl"
 OLDEST_CUTLASS = OLDEST / "cutlass/cutlass_library/source/include"
 ON_HOST = "-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP"
@@ -42,13 +41,12 @@ def opencv(folder, prefix=None, *flags):
     return [include("opencv2/core.hpp", folder), *linked(prefix, "-lopencv_core"), *flags]
 
 
-def debian_kokkos():
-    flag = include("Kokkos_Core.hpp", "/usr/include/kokkos", "/usr/include/trilinos")
-    return [flag, "-fopenmp", "-ltrilinos_kokkoscore" if "trilinos" in flag else "-lkokkoscore"]
-
-
 def from_conda(prefix, header, *flags):
     return [include(header, prefix / "include"), *linked(prefix, *flags)]
+
+
+def kokkos(prefix, *flags):
+    return from_conda(prefix, "Kokkos_Core.hpp", "-lkokkoscore", *flags)
 
 
 def torch(prefix, *flags):
@@ -81,7 +79,7 @@ BUILDS = {
     "cuda_types": Build("cuda_types.cpp", harness.cuda_includes),
     "cuda_types_newest": heavy("cuda_types.cpp", cccl, NEWEST_CCCL),
     "thrust": Build("thrust.cpp", lambda: [*harness.cuda_includes(), ON_HOST]),
-    "thrust_oldest": heavy("thrust.cpp", cccl, OLDEST_CCCL, ON_HOST, "-std=c++17"),
+    "thrust_oldest": heavy("thrust.cpp", cccl, OLDEST / "include", ON_HOST, "-std=c++17"),
     "thrust_newest": heavy("thrust.cpp", cccl, NEWEST_CCCL, ON_HOST),
     "thrust_on_gpu": Build("thrust.cpp", marks=(pytest.mark.gpu,), nvcc=True),
     "thrust_namespace": heavy("thrust_namespace.cpp", cccl, NEWEST_CCCL),
@@ -95,10 +93,8 @@ BUILDS = {
     "opencv_oldest": heavy("opencv.cpp", opencv, OLDEST / "include", OLDEST, lacks="halves|v5_.*"),
     "opencv_newest": heavy("opencv.cpp", opencv, NEWEST / "include/opencv5", NEWEST),
     "opencv_unknown": Build("opencv_unknown.cpp"),
-    "kokkos": heavy("kokkos.cpp", debian_kokkos),
-    "kokkos_oldest": heavy(
-        "kokkos.cpp", from_conda, OLDEST, "Kokkos_Core.hpp", "-lkokkoscore", "-std=c++17"
-    ),
+    "kokkos_oldest": heavy("kokkos.cpp", kokkos, OLDEST, "-std=c++17"),
+    "kokkos_newest": heavy("kokkos.cpp", kokkos, NEWEST, "-fopenmp"),
     "kokkos_specialised": Build("kokkos_specialised.cpp"),
     "torch_oldest": heavy("torch.cpp", torch, OLDEST, ALL_CLASSES, "-std=c++17", lacks="later.*|fnuz|narrow"),
     "torch_newest": heavy("torch.cpp", torch, NEWEST, ALL_CLASSES),

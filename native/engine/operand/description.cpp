@@ -11,6 +11,11 @@ Number read_number(const std::string& text) {
   if (const auto value = parse_number<int64_t>(text)) return whole_number(*value);
   if (const auto value = parse_number<uint64_t>(text)) return whole_number(*value);
   if (const auto value = parse_number<double>(text)) return real_number(*value);
+  if (const size_t comma = text.find(','); comma != std::string::npos) {
+    const auto re = parse_number<double>(text.substr(0, comma));
+    const auto im = parse_number<double>(text.substr(comma + 1));
+    if (re && im) return complex_number(*re, *im);
+  }
   throw Error("'" + printable(text) + "' is not a number that float64 can hold.");
 }
 

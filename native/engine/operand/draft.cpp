@@ -128,7 +128,16 @@ Strides Draft::own_strides() const {
 }
 
 Layout Draft::bytes_of(const Strides& strides) const {
-  return {operand_.address, DType::uint8, joined(outer(), {element_size()}), joined(strides, {1})};
+  count_of(outer());  // Refuses too many axes, or absurd ones.
+  Layout bytes{operand_.address, DType::uint8, joined(outer(), {element_size()}), joined(strides, {1})};
+  // At the highest rank the bytes have no axis to themselves, and take in one that leaves no gaps.
+  for (size_t axis = strides.size(); bytes.shape.size() > kMaxRank && axis-- > 0;) {
+    if (bytes.shape[axis] != 1 && (strides[axis] != element_size() || axis + 1 != strides.size())) continue;
+    bytes.shape.back() *= bytes.shape[axis];
+    bytes.shape.erase(bytes.shape.begin() + static_cast<int64_t>(axis));
+    bytes.strides.erase(bytes.strides.begin() + static_cast<int64_t>(axis));
+  }
+  return bytes;
 }
 
 bool Draft::is_dense() const { return !operand_.strides || bytes_of(*operand_.strides).is_dense(); }

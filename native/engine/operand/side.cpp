@@ -8,6 +8,7 @@ namespace gpudiff {
 namespace {
 
 Array number_array(const Number& number, DType like, const Shape& shape) {
+  if (number.kind == Kind::complex && !is_complex(like)) like = DType::complex128;
   if (!is_integer(like)) {
     const Element rounded = round_to(like, number);
     // It would match the very overflow that the user may be looking for.

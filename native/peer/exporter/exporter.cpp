@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/cuda/pointer.hpp"
 #include "core/memory/memory.hpp"
+#include "core/memory/process.hpp"
 
 namespace gpudiff {
 namespace {
@@ -141,9 +141,7 @@ wire::Message Exporter::read(const protocol::Read& request, const wire::Message&
 }
 
 wire::Message Exporter::read_host(const protocol::Read& request, const wire::Message& message) {
-  const Gather& source = request.gather;
-  return deliver(request, message,
-                 [&](std::byte* output) { gather_here(source, output, workers_for(source.bytes())); });
+  return deliver(request, message, [&](std::byte* output) { read_own_memory(request.gather, output); });
 }
 
 }  // namespace gpudiff

@@ -12,6 +12,9 @@ namespace {
 
 // A client that was killed never gives its lease back.
 constexpr std::chrono::minutes kAbandonedAfter(10);
+// How long to wait for the resolver: where what was published will do without it, and where it will not.
+constexpr std::chrono::milliseconds kShortWait(200);
+constexpr std::chrono::milliseconds kLongWait(10'000);
 
 }  // namespace
 
@@ -23,15 +26,20 @@ Publisher::Publisher(const std::string& path)
         return handle ? cuda::CreatedContexts{handle} : cuda::CreatedContexts();
       }}) {}
 
-void Publisher::start(Delegate delegate) {
+void Publisher::start(Delegate delegate, Resolver resolver) {
+  resolver_ = std::move(resolver);
   delegate_ = std::move(delegate);
   service_ = std::make_unique<wire::Service>(
       path_, [handlers = make_handlers()](const wire::Message& request) { return handlers.answer(request); });
 }
 
-void Publisher::publish(const std::string& name, const protocol::Description& description, bool on_device,
-                        std::shared_ptr<const void> owner, bool once) {
-  const Entry entry{description, own_span(read_operand(description)), on_device, once, std::move(owner)};
+Publisher::Entry Publisher::entry_for(const Array& array, Lifetime lifetime) {
+  const Span span = own_span(read_operand(array.description));
+  return {array.description, span, array.on_device, lifetime, array.owner};
+}
+
+void Publisher::publish(const std::string& name, const Array& array, Lifetime lifetime) {
+  const Entry entry = entry_for(array, lifetime);
   const std::scoped_lock lock(mutex_);
   entries_[name] = entry;
 }
@@ -40,7 +48,7 @@ void Publisher::publish_borrowed(const std::string& name, const protocol::Descri
                                  bool on_device) {
   const std::scoped_lock serving(serving_);
   revoke(name);
-  publish(name, description, on_device, nullptr, false);
+  publish(name, {description, on_device}, Lifetime::lasting);
 }
 
 void Publisher::revoke(const std::string& name) {
@@ -55,6 +63,10 @@ void Publisher::publish_function(const std::string& name) {
 void Publisher::withdraw(const std::string& name) {
   const std::scoped_lock serving(serving_);
   revoke(name);
+  forget(name);
+}
+
+void Publisher::forget(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   entries_.erase(name);
 }
@@ -71,7 +83,7 @@ void Publisher::withdraw_all() {
 protocol::Description Publisher::offer(const lockstep::CheckedArray& array) {
   if (!array.fault.empty()) throw Error(array.fault);
   const Span span = own_span(local_operand(array.description, {array.name}, array.on_device, true));
-  const Entry entry{array.description, span, array.on_device, false, nullptr, true};
+  const Entry entry{array.description, span, array.on_device, Lifetime::lasting, nullptr, true};
   const auto memory = array.on_device && span.size() > 0 ? Exporter::describe_idle(span.begin) : std::nullopt;
   const std::scoped_lock serving(serving_);
   const std::scoped_lock lock(mutex_);
@@ -115,11 +127,12 @@ bool Publisher::publishes(const std::string& name) {
 }
 
 protocol::Published Publisher::list() {
+  if (resolver_) resolver_("").wait_for(kShortWait);
   const std::scoped_lock lock(mutex_);
   protocol::Published published{{}, getpid()};
   for (const auto* group : {&entries_, &checked_}) {
     for (const auto& [name, entry] : *group) {
-      if (entry.once) continue;
+      if (entry.lifetime == Lifetime::once) continue;
       auto& listed = published.names[name];
       if (const auto& array = entry.description)
         listed = {array->dtype, array->shape.value_or(Shape()), entry.on_device};
@@ -132,20 +145,39 @@ Publisher::Entry Publisher::find(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = checked_.find(name); found != checked_.end()) return found->second;
   if (const auto found = entries_.find(name); found != entries_.end()) {
-    return found->second.once ? entries_.extract(found).mapped() : found->second;
+    return found->second.lifetime == Lifetime::once ? entries_.extract(found).mapped() : found->second;
   }
   std::vector<std::string> names;
   for (const auto& [known, entry] : entries_) {
-    if (!entry.once && !checked_.contains(known)) names.push_back(printable(known));
+    if (entry.lifetime != Lifetime::once && !checked_.contains(known)) names.push_back(printable(known));
   }
   for (const auto& [known, entry] : checked_) names.push_back(printable(known));
   throw Error("the reference has nothing named '" + printable(name) + "'." + suggestion(name, names) +
               " It publishes: " + (names.empty() ? "nothing yet" : join(names, ", ")) + ".");
 }
 
+Publisher::Entry Publisher::resolve(const std::string& name, std::optional<int64_t> wait_ms) {
+  std::unique_lock lock(mutex_);
+  const auto found = entries_.find(name);
+  const Lifetime lifetime = found == entries_.end() ? Lifetime::lasting : found->second.lifetime;
+  const bool is_settled = !resolver_ || lifetime == Lifetime::once || checked_.contains(name);
+  lock.unlock();
+  if (is_settled) return find(name);
+
+  auto answer = resolver_(name);
+  const auto limit = wait_ms ? std::chrono::milliseconds(*wait_ms) : kLongWait;
+  if (answer.wait_for(lifetime == Lifetime::per_use ? limit : kShortWait) == std::future_status::ready) {
+    if (const std::optional<Array> array = answer.get()) return entry_for(*array, lifetime);
+  }
+  Entry entry = find(name);
+  if (entry.lifetime != Lifetime::per_use) return entry;
+  throw Error("the reference's Python is too busy to say where ref:" + printable(name) +
+              " is now. Try again when its present call has returned.");
+}
+
 protocol::Description Publisher::look_up(const protocol::LookUp& request) {
   const std::string& name = request.name;
-  const Entry entry = find(name);
+  const Entry entry = resolve(name, request.wait_ms);
   if (!entry.description)
     throw Error("ref:" + name + " is a function. Call it: ref:" + name + "(OPERAND, ...)");
   if (entry.span.size() == 0 || !(entry.on_device || cuda::can_gpu_write(entry.span.begin)))
@@ -228,7 +260,7 @@ wire::Handlers Publisher::make_handlers() {
     return Resources{cuda::live_counts()};
   });
   handlers.on<Call>([this](const Call& request, const wire::Message& message) {
-    if (find(request.name).description)
+    if (resolve(request.name, std::nullopt).description)
       throw Error("ref:" + printable(request.name) +
                   " is an array, not a function. Leave out the parentheses.");
     delegate_(message);

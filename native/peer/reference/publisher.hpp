@@ -1,7 +1,8 @@
-// The serving side of a reference. It never needs Python's lock, so it answers while Python is busy.
+// The serving side of a reference. It never takes Python's lock, so it answers while Python is busy.
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -20,15 +21,26 @@ class Publisher {
  public:
   explicit Publisher(const std::string& path);
 
-  // `owner` is dropped, on any thread, once the name has been
-  // replaced and no comparison uses the array. An array that is `once` goes with its first lookup.
-  void publish(const std::string& name, const protocol::Description& description, bool on_device,
-               std::shared_ptr<const void> owner, bool once);
+  struct Array {
+    protocol::Description description;
+    bool on_device = false;
+    // Dropped, on any thread, once the name has been replaced and no comparison uses the array.
+    std::shared_ptr<const void> owner = nullptr;
+  };
+  enum class Lifetime : uint8_t {
+    lasting,
+    once,     // It goes with its first lookup.
+    per_use,  // It is only listed. Each lookup gets the array from the resolver.
+  };
+
+  void publish(const std::string& name, const Array& array, Lifetime lifetime);
   void publish_function(const std::string& name);
   // For memory that nothing can keep alive. Once it has been replaced or withdrawn, no request reads it.
   void publish_borrowed(const std::string& name, const protocol::Description& description, bool on_device);
   void withdraw(const std::string& name);
   void withdraw_all();
+  // Unlike withdraw(), this lets a comparison that has the array finish.
+  void forget(const std::string& name);
 
   // Lockstep, for one thread at a time.
   lockstep::Server& checks() { return checks_; }
@@ -40,7 +52,10 @@ class Publisher {
 
   // Takes the calls of functions, which only the owner of the process can run. Each needs an answer().
   using Delegate = std::function<void(const wire::Message&)>;
-  void start(Delegate delegate);
+  // Is asked before each use of a name, and may publish or forget it. Its answer is the array as it is now, or
+  // nothing where what is published holds. The empty name stands for all of them.
+  using Resolver = std::function<std::future<std::optional<Array>>(const std::string& name)>;
+  void start(Delegate delegate, Resolver resolver = nullptr);
   void answer(wire::Message reply) { service_->post(std::move(reply)); }
 
  private:
@@ -49,7 +64,7 @@ class Publisher {
     std::optional<protocol::Description> description;  // Empty for a function.
     Span span;
     bool on_device = false;
-    bool once = false;
+    Lifetime lifetime = Lifetime::lasting;
     std::shared_ptr<const void> owner;
     bool checked = false;
   };
@@ -62,11 +77,13 @@ class Publisher {
     bool revoked = false;
   };
 
+  static Entry entry_for(const Array& array, Lifetime lifetime);
   wire::Handlers make_handlers();
   std::unique_lock<std::mutex> start_serving();
   protocol::Description offer(const lockstep::CheckedArray& array);
   bool publishes(const std::string& name);
   Entry find(const std::string& name);
+  Entry resolve(const std::string& name, std::optional<int64_t> wait_ms);
   protocol::Published list();
   protocol::Description look_up(const protocol::LookUp& request);
   protocol::Description lease_out(const std::string& name, const Entry& entry,
@@ -90,6 +107,7 @@ class Publisher {
   std::shared_ptr<std::atomic<CUcontext>> checking_context_ = std::make_shared<std::atomic<CUcontext>>();
   Exporter exporter_;
   Delegate delegate_;
+  Resolver resolver_;
   std::unique_ptr<wire::Service> service_;
 };
 

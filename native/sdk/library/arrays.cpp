@@ -1,21 +1,16 @@
 #include "sdk/library/arrays.hpp"
 
-#include <sys/uio.h>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/cuda/pointer.hpp"
+#include "core/memory/process.hpp"
 #include "engine/operand/description.hpp"
 #include "engine/operand/resolve.hpp"
 
 namespace gpudiff {
 namespace {
 
-bool is_readable(uint64_t address) {
-  char byte = 0;
-  const iovec here{&byte, 1};
-  const iovec there{reinterpret_cast<void*>(address), 1};
-  return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1 || errno != EFAULT;
 }
 
 protocol::Description describe(const gpudiff_array& array) {
@@ -45,7 +40,7 @@ bool locate(const lockstep::CheckedArray& array, int64_t capacity) {
   const Span span = own_span(operand);
   if (span.size() == 0) return false;
   if (cuda::is_in_use() && cuda::inspect(operand.address)) return true;
-  if (!is_readable(span.begin) || !is_readable(span.end - 1)) {
+  if (!is_readable(span)) {
     throw Error(counted(span.size(), "byte") + " at " + hex_address(span.begin) +
                 " cannot be read. Check the pointer and the extent; has it been freed?");
   }

@@ -30,7 +30,7 @@ def ask(reference: _core.Peer, request: Request[R], payload: bytes = b"") -> R:
     return Message(reference.ask(request, payload).head).result_of(request)
 
 
-def call(reference: _core.Peer, name: str, arguments: Sequence[_core.Contents | str]) -> str:
+def call(reference: _core.Peer, name: str, arguments: Sequence[_core.Contents | str], seconds: float) -> str:
     """Gives the name under which the result can be looked up, once.
 
     The function gets copies, so it cannot change the program's memory. They travel in shared memory, or in
@@ -49,7 +49,7 @@ def call(reference: _core.Peer, name: str, arguments: Sequence[_core.Contents | 
         file.write(b"\0")  # An empty file cannot be mapped.
         file.seek(0)
 
-        request = Call(name=name, arguments=tuple(described))
+        request = Call(name=name, arguments=tuple(described), seconds=seconds)
         window = WindowName(path=f"/proc/{os.getpid()}/fd/{file.fileno()}", token=token)
         returned = ask(reference, request.replace(window=window))
         if returned.unreachable:

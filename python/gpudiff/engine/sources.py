@@ -67,7 +67,7 @@ class Sources(ExitStack):
             case CallOperand():
                 reference = self._connect()
                 arguments = [self._argument(argument) for argument in operand.arguments]
-                result = reference_client.call(reference, operand.name, arguments)
+                result = reference_client.call(reference, operand.name, arguments, self._options.timeout)
                 return _core.Operand.reference(result, view, reference, sync)
         raise Error(f"{operand.label} cannot be used here.")
 

@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import itertools
 import os
 import sys
 import threading
@@ -10,7 +9,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpudiff import _core, arrays
+from gpudiff import _core
+from gpudiff.reference.names import Names
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.arrays import Description
 from gpudiff_common.protocol.messages import Failure
@@ -40,12 +40,9 @@ class Reference:
             )
         self.path = path
         self.pid = os.getpid()
-        self.names: set[str] = set()
         self.script: ScriptHooks | None = None
         self._publisher = _core.Publisher(path, checking)
-        self._functions: dict[str, Callable[..., object]] = {}
-        self._owners: dict[int, object] = {}
-        self._tickets = itertools.count()
+        self.names = Names(self._publisher)
         self._checking = threading.Lock()
         self._checked: object = None
         threading.Thread(target=self._dispatch, name="gpudiff", daemon=True).start()
@@ -55,14 +52,7 @@ class Reference:
         if self._checking.acquire(blocking=False):
             self._withdraw_check()
             self._checking.release()
-        if callable(value) and not arrays.is_array(value):
-            self._functions[name] = value
-            self._publisher.publish_function(name)
-        else:
-            arrays.check_shareable(value)
-            self._publish_array(name, value, once=False)
-            self._functions.pop(name, None)
-        self.names.add(name)
+        self.names.publish(name, value)
 
     def check(
         self, offered: list[tuple[str, Description, bool]], owners: object, place: str
@@ -88,43 +78,44 @@ class Reference:
             self._publisher.withdraw_check()
             self._checked = None
 
-    def _publish_array(self, name: str, value: object, once: bool) -> None:
-        array = arrays.describe(value)
-        ticket = next(self._tickets)
-        self._owners[ticket] = array.owner
-        self._publisher.publish(name, array.description, array.on_device, ticket, once)
-
     def _dispatch(self) -> None:
         while os.read(self._publisher.event_fd, 8):
-            requests, released = self._publisher.collect()
-            for ticket in released:
-                del self._owners[ticket]
-            for request in requests:
-                # A thread each, so that a function that hangs holds up no other.
-                threading.Thread(
-                    target=self._answer, args=(request,), name="gpudiff-call", daemon=True
-                ).start()
+            self._take_requests()
+
+    def _take_requests(self) -> None:
+        calls, queries, released = self._publisher.collect()
+        for ticket in released:
+            self.names.release(ticket)
+        for query in queries:
+            self.names.resolve(query)
+        for call in calls:
+            # A thread each, so that a function that hangs holds up no other.
+            threading.Thread(target=self._answer, args=(call,), name="gpudiff-call", daemon=True).start()
 
     def _answer(self, message: _core.Message) -> None:
         reply: Returned | Failure
         try:
-            reply = self._call(decode(Call, message.head), message)
+            request = decode(Call, message.head)
+            reply = self._call(request, message)
         except Error as error:
             reply = Failure(error=str(error))
         except Exception as error:
             reply = Failure(error=f"the reference could not make the call: {type(error).__name__}: {error}")
         self._publisher.reply(message, reply)
+        if isinstance(reply, Returned) and reply.result:
+            self.names.await_look_up(reply.result, request.seconds)
 
     def _call(self, request: Call, message: _core.Message) -> Returned:
         from gpudiff.reference import calls
 
+        deadline = time.monotonic() + request.seconds
         data = calls.map_arguments(request.window) if request.window else bytearray(message.payload)
         if data is None:
             return Returned(unreachable=True)
-        result = calls.run(request.name, self._functions[request.name], request.arguments, data)
-        label = f"{request.name}() {next(self._tickets)}"
-        self._publish_array(label, result, once=True)
-        return Returned(result=label)
+        result = calls.run(request.name, self.names.function(request.name), request.arguments, data)
+        if time.monotonic() > deadline:
+            raise Error(f"ref:{request.name} took longer than {request.seconds:g} s.")
+        return Returned(result=self.names.publish_result(request.name, result))
 
     def close(self) -> None:
         try:
@@ -160,7 +151,7 @@ def current(checking: bool = False) -> Reference:
 def publish(**values: object) -> None:
     """Offers arrays as `ref:NAME` and functions as `ref:NAME(...)`, and returns at once.
 
-    An array's live memory is shared, not a copy. Publishing a name again replaces it.
+    Each comparison reads the array as it is then, not a copy. Publishing a name again replaces it.
     """
     for name, value in values.items():
         try:
@@ -177,7 +168,7 @@ def serve(**values: object) -> None:
     if reference.script:
         reference.script.on_serve()
     else:
-        names = ", ".join(sorted(reference.names)) or "nothing"
+        names = ", ".join(reference.names.listed()) or "nothing"
         print(f"gpudiff: serving {names}; Ctrl-C ends it", flush=True)
     with contextlib.suppress(KeyboardInterrupt):
         while True:

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from gpudiff import arrays
 from gpudiff.reference import publishing
-from gpudiff_common.errors import Error
 
 
 def _is_worth_publishing(name: str, value: object) -> bool:
@@ -28,14 +27,16 @@ def main(arguments: list[str], ready: Callable[[], None]) -> None:
     reference = publishing.current()
     announce = functools.cache(ready)
 
+    def top_level(with_arrays: bool) -> dict[str, object]:
+        return {
+            name: value
+            for name, value in vars(script).copy().items()
+            if _is_worth_publishing(name, value) and (with_arrays or not arrays.is_array(value))
+        }
+
     def publish_top_level(with_arrays: bool = True) -> None:
-        for name, value in list(vars(script).items()):
-            is_new = name not in reference.names and _is_worth_publishing(name, value)
-            if is_new and (with_arrays or not arrays.is_array(value)):
-                try:
-                    reference.publish(name, value)
-                except Error as error:
-                    print(f"{name} is not published: {error}")
+        for name, fault in reference.names.follow(lambda: top_level(with_arrays)).items():
+            print(f"{name} is not published: {fault}")
         announce()
 
     reference.script = publishing.ScriptHooks(

@@ -17,7 +17,7 @@ class Operand(View):
 
 
 class NumberOperand(Operand, tag="number"):
-    number: str  # As text, since JSON has no NaN or infinity.
+    number: str  # As text, since JSON has no NaN or infinity. A complex one is "RE,IM".
 
 
 class FileOperand(Operand, tag="file"):

@@ -110,4 +110,5 @@ class Call(Request[Returned], tag="call"):
 
     name: str
     arguments: Tuple[Argument, ...]
+    seconds: float = 30  # How long the caller waits. A later result is dropped.
     window: Optional[WindowName] = None
