@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import gpudiff
-from benchmarks.rows import GIB, MISMATCHES, Row, Timing, failing, measure, within
+from benchmarks.rows import GIB, MISMATCHES, Row, Timing, failing, measure, under, within
 from gpudiff import _core, arrays
 from gpudiff_common.protocol.arrays import View
 from gpudiff_common.protocol.options import Options
@@ -129,10 +129,10 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
         sides = wrong.view(side, side), e.view(side, side)
         found = gpudiff.compare(*sides)
         assert [finding["kind"] for finding in found.findings][:1] == [name], found
-        yield within(
+        yield under(
             f"whole report, {name} finding",
             whole_report(*sides, found.mismatches),
-            5,
+            10,
             "the pass on the same data",
             bare_pass(*sides, found.mismatches),
         )

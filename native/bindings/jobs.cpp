@@ -4,6 +4,7 @@
 #include "core/base/progress.hpp"
 #include "engine/jobs/compare.hpp"
 #include "engine/jobs/print.hpp"
+#include "engine/jobs/verdict.hpp"
 
 namespace gpudiff {
 namespace {
@@ -95,6 +96,9 @@ void bind_jobs(py::module_& module) {
       .def_readonly("first_flat", &Report::first_flat)
       .def_readwrite("warnings", &Report::warnings)
       .def_readwrite("notes", &Report::notes)
+      .def_readwrite("hints", &Report::hints)
+      .def("add_experiment", add_experiment)
+      .def("take_truth", [](Report& report, const Report& other) { report.truth = other.truth; })
       .def("forgives", report_forgives)
       .def("json", report_json)
       .def("picture", picture_json)
@@ -106,6 +110,7 @@ void bind_jobs(py::module_& module) {
     const ProgressScope scope(hook);
     return work();
   });
+  module.def("report_progress", ProgressScope::report);
   bind_contents(module);
 }
 

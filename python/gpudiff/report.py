@@ -11,12 +11,19 @@ class Report:
     count: int
     mismatches: int
     shape: list[int]
+    nature: str | None
+    reason: str | None
+    error: dict[str, float | None] | None
     first: list[dict[str, Any]]
+    suspect_count: int
+    suspects: list[dict[str, Any]]
+    bounds: list[list[int]] | None
     worst: dict[str, Any] | None
     findings: list[dict[str, Any]]
     routes: dict[str, str]
     warnings: list[str]
     notes: list[str]
+    hints: list[str]
     both_nan: int
     largest: dict[str, float]
     dtypes: dict[str, str]
@@ -24,6 +31,7 @@ class Report:
     processor: str
     fields: dict[str, int] | None = None
     truth: dict[str, Any] | None = None
+    forgiven: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
 
     def __init__(self, text: str, report: dict[str, Any]) -> None:

@@ -21,4 +21,4 @@ def test_every_key_of_the_json_is_described():
     report = gpudiff.compare(np.zeros(4), np.ones(4), truth=np.ones(4), map=True)
     section = PAGE.partition("\n## JSON")[2].partition("| Route")[0]
     described = re.findall(r"`(\w+)`", "".join(re.findall(r"^\| [^|]*", section, re.M)))
-    assert set(described) - {"fields"} == set(json.loads(report.to_json()))
+    assert set(described) - {"fields", "forgiven"} == set(json.loads(report.to_json()))

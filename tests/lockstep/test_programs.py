@@ -56,6 +56,20 @@ def test_whichever_starts_first_waits_with_a_notice(stage, program):
     assert [matches(side.end()) for side in first + second] == [[True]] * 4
 
 
+def test_the_rules_for_low_precision(stage, program):
+    other = stage.python("""
+truth = np.sin(np.arange(1024.0))
+a = truth.astype("float16").astype("float32")
+for arrays in ({}, {}, {"a_truth": truth}, {}):
+    print(gpudiff.check(a=a, **arrays).to_json())
+""")
+    ours = stage.start(program, "low_precision")
+    lines = ours.end()
+    assert matches(lines) == matches(other.end()) == [False, True, True, False]
+    assert lines[0]["arrays"]["a"]["nature"] == "rounding"
+    assert "truth_factor needs a_truth" in ours.output
+
+
 def test_pointers_containers_and_strides(stage, program):
     other = stage.python("""
 plain = np.arange(1, 7, dtype="int16")

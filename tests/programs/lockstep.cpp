@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <gpudiff/check.hpp>
@@ -65,6 +66,18 @@ void disagreements() {
   loose.mixed_dtypes = true;
   loose.atol = 5;
   show(gpudiff::check({{"a", planted()}}, loose));
+}
+
+void low_precision() {
+  std::vector<float> a(kCount);
+  for (size_t i = 0; i < a.size(); ++i) a[i] = std::sin(static_cast<float>(i));
+  gpudiff::Options options;
+  show(gpudiff::check({{"a", a}}, options));
+  options.ignore_rounding = true;
+  show(gpudiff::check({{"a", a}}, options));
+  options = {};
+  options.truth_factor = 2;
+  for (int i = 0; i < 2; ++i) show(gpudiff::check({{"a", a}}, options));
 }
 
 void publishing() {
@@ -131,6 +144,7 @@ int main(int argc, char** argv) {
   if (scene == "trapped") raise(SIGTRAP);
   if (scene == "forms") forms();
   if (scene == "disagreements") disagreements();
+  if (scene == "low_precision") low_precision();
   if (scene == "publishing") publishing();
   REQUIRE(signal_state() == signals && !dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
   return finish();

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <string_view>
 #include <vector>
 
 #include "core/base/parallel.hpp"
 #include "engine/compare/fold.hpp"
+#include "engine/compare/runs.hpp"
 #include "engine/compare/walk.hpp"
 #include "engine/rule/rule.hpp"
 
@@ -16,6 +18,10 @@ constexpr int64_t kCpuBlock = 256;
 // Whether up to kCpuBlock pairs along a row, from `at`, all surely match.
 using BlockScreen = bool (*)(const Walk& walk, const Position& at, int64_t count, const Rule& rule);
 BlockScreen block_screen(const ScreenChoice& choice);
+
+inline size_t workers_for(const Walk& walk) {
+  return workers_for(walk.count * (size_of(walk.actual_dtype) + size_of(walk.expected_dtype)));
+}
 
 template <class Fold>
 void fold_row(const Walk& walk, const Fold& fold, BlockScreen clears, Position at, int64_t width,
@@ -39,8 +45,7 @@ template <class Fold>
 std::vector<typename Fold::State> fold_on_cpu(Walk walk, const Fold& fold, std::byte* scratch) {
   cut_patches(walk, 1 << 14, 8);
   const BlockScreen clears = block_screen(choose_screen(walk));
-  const size_t workers =
-      workers_for(walk.count * (size_of(walk.actual_dtype) + size_of(walk.expected_dtype)));
+  const size_t workers = workers_for(walk);
   std::vector<typename Fold::State> states(workers);
   run_parallel(workers, [&](size_t worker) {
     typename Fold::State state{};
@@ -53,6 +58,41 @@ std::vector<typename Fold::State> fold_on_cpu(Walk walk, const Fold& fold, std::
     }
     states[worker] = state;
   });
+  if constexpr (requires { Fold::kProbes; }) {
+    for (int which = 0; which < Fold::kProbes; ++which) fold.probe(states[0], walk, which);
+  }
+  return states;
+}
+
+template <class Fold>
+concept RunFold = requires(Fold fold) {
+  fold.runs;
+};
+
+template <class Screen, class Fold>
+typename Fold::State fold_share(const Walk& walk, const Fold& fold, size_t worker, size_t workers,
+                                std::byte* scratch) {
+  typename Fold::State state{};
+  const RunReader<Screen> reader(walk);
+  const RunShape runs = fold.runs.within(walk.count);
+  const uint64_t end = share_start(runs.count(walk.count), worker + 1, workers);
+  for (uint64_t index = share_start(runs.count(walk.count), worker, workers); index < end; ++index) {
+    fold.add(state, reader, runs.run(index), scratch);
+  }
+  return state;
+}
+
+template <RunFold Fold>
+std::vector<typename Fold::State> fold_on_cpu(Walk walk, const Fold& fold, std::byte* scratch) {
+  const std::string_view screen = choose_screen(walk).name;
+  auto* share = &fold_share<NoScreen, Fold>;
+#define X(name, ...) \
+  if (screen == #name) share = &fold_share<__VA_ARGS__, Fold>;
+  GPUDIFF_RUN_SCREENS(X)
+#undef X
+  std::vector<typename Fold::State> states(workers_for(walk));
+  run_parallel(states.size(),
+               [&](size_t worker) { states[worker] = share(walk, fold, worker, states.size(), scratch); });
   return states;
 }
 

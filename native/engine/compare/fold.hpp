@@ -9,7 +9,8 @@
 //     GPUDIFF_SHARED static void merge(State& into, const State& other);
 //   };
 //
-// Items come in any order. All threads share `scratch`, which starts as zeros.
+// Items come in any order. All threads share `scratch`, which starts as zeros. A screened fold that
+// wants a look at a few elements, matching or not, has `kProbes` and probe(State&, const Walk&, int which).
 #pragma once
 
 #include <cstdint>
@@ -31,6 +32,25 @@ GPUDIFF_SHARED void raise_flag(std::byte* flag) {
   *flag = std::byte{1};
 #else
   __atomic_store_n(reinterpret_cast<unsigned char*>(flag), 1, __ATOMIC_RELAXED);
+#endif
+}
+
+template <class Word>
+GPUDIFF_SHARED void add_atomically(Word& counter, Word amount) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(&counter, amount);
+#else
+  __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
+#endif
+}
+
+// Most bits are set early on, and reading them is far cheaper than setting them again.
+GPUDIFF_SHARED void set_bits(uint32_t& word, uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  if ((bits & ~word) != 0 && (bits & ~__ldcg(&word)) != 0) atomicOr(&word, bits);
+#else
+  if ((bits & ~__atomic_load_n(&word, __ATOMIC_RELAXED)) != 0)
+    __atomic_fetch_or(&word, bits, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -4,53 +4,12 @@
 #include <cub/block/block_reduce.cuh>
 
 #include "engine/compare/fold.hpp"
+#include "engine/compare/group.cuh"
+#include "engine/compare/runs.hpp"
 #include "engine/compare/walk.hpp"
 #include "engine/rule/screen.hpp"
 
 namespace gpudiff {
-
-// Neighbouring elements, packed into registers.
-template <class T, int kCount>
-struct Group {
-  static constexpr int kBytes = sizeof(T) * kCount;
-  uint32_t words[kBytes / 4];
-
-  __device__ __forceinline__ void load(const std::byte* at, int64_t stride) {
-    if (stride == sizeof(T) && reinterpret_cast<uintptr_t>(at) % 16 == 0) {
-#pragma unroll
-      for (int i = 0; i < kBytes / 16; ++i) {
-        const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(at) + i);
-        memcpy(words + 4 * i, &loaded, sizeof loaded);
-      }
-      return;
-    }
-    // Or the compiler keeps every multiple of the stride in a register, for the whole kernel.
-    asm volatile("" : "+l"(stride));
-#pragma unroll
-    for (int i = 0; i < kCount; ++i, at += stride) {
-      const T item = __ldg(reinterpret_cast<const T*>(at));
-      uint32_t& word = words[i * sizeof(T) / 4];
-      if constexpr (sizeof(T) >= 4) {
-        memcpy(&word, &item, sizeof item);
-      } else {
-        word = (bit_offset(i) == 0 ? 0 : word) | uint32_t{item} << bit_offset(i);
-      }
-    }
-  }
-
-  __device__ __forceinline__ T operator[](int i) const {
-    const uint32_t word = words[i * sizeof(T) / 4];
-    if constexpr (sizeof(T) == 8) {
-      return bits_as<T>(uint64_t{words[2 * i + 1]} << 32 | word);
-    } else if constexpr (sizeof(T) == 4) {
-      return bits_as<T>(word);
-    } else {
-      return static_cast<T>(word >> bit_offset(i));
-    }
-  }
-
-  __device__ static constexpr int bit_offset(int i) { return i * sizeof(T) % 4 * 8; }
-};
 
 template <class Screen, class Actual, class Expected>
 __device__ __forceinline__ bool all_clear(const Actual& actual, const Expected& expected, const Rule& rule) {
@@ -77,6 +36,17 @@ template <class Fold, class Screen>
 struct Shortcut : NoHooks {
   static constexpr bool kExists = false;
 };
+
+template <class Fold, class State>
+__device__ __forceinline__ void store_block_state(const State& own, State* states) {
+  using Reduce = cub::BlockReduce<State, kBlockThreads>;
+  __shared__ typename Reduce::TempStorage storage;
+  const State total = Reduce(storage).Reduce(own, [](State into, const State& other) {
+    Fold::merge(into, other);
+    return into;
+  });
+  if (threadIdx.x == 0) states[blockIdx.x] = total;
+}
 
 template <class Fold, class Screen>
 __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::State* states,
@@ -147,21 +117,34 @@ __device__ void fold_on_gpu(const Walk& walk, const Fold& fold, typename Fold::S
     Shortcut<Fold, Screen>::share(state);
   }
 
-  using Reduce = cub::BlockReduce<State, kBlockThreads>;
-  __shared__ typename Reduce::TempStorage storage;
-  state = Reduce(storage).Reduce(state, [](State into, const State& other) {
-    Fold::merge(into, other);
-    return into;
-  });
-  if (threadIdx.x == 0) states[blockIdx.x] = state;
+  if constexpr (requires { Fold::kProbes; }) {
+    if (blockIdx.x == 0 && threadIdx.x < Fold::kProbes) fold.probe(state, walk, threadIdx.x);
+  }
+  store_block_state<Fold>(state, states);
+}
+
+template <class Fold, class Screen>
+__device__ void fold_runs_on_gpu(const Walk& walk, const Fold& fold, typename Fold::State* states,
+                                 std::byte* scratch) {
+  typename Fold::State state{};
+  const RunReader<Screen> reader(walk);
+  const RunShape runs = fold.runs.within(walk.count);
+  const uint64_t count = runs.count(walk.count);
+  for (uint64_t index = uint64_t{blockIdx.x} * kBlockThreads + threadIdx.x; index < count;
+       index += uint64_t{gridDim.x} * kBlockThreads) {
+    fold.add(state, reader, runs.run(index), scratch);
+  }
+  store_block_state<Fold>(state, states);
 }
 
 }  // namespace gpudiff
 
 // Defines the kernel FOLD_SCREEN, which Gpu::fold() finds by name.
-#define GPUDIFF_FOLD_KERNEL(fold_name, Fold, screen_name, ...)                                        \
+#define GPUDIFF_KERNEL(runner, fold_name, Fold, screen_name, ...)                                     \
   extern "C" __global__ void __launch_bounds__(kBlockThreads, 3)                                      \
       fold_name##_##screen_name(const __grid_constant__ Walk walk, const __grid_constant__ Fold fold, \
                                 Fold::State* states, std::byte* scratch) {                            \
-    fold_on_gpu<Fold, __VA_ARGS__>(walk, fold, states, scratch);                                      \
+    runner<Fold, __VA_ARGS__>(walk, fold, states, scratch);                                           \
   }
+#define GPUDIFF_FOLD_KERNEL(...) GPUDIFF_KERNEL(fold_on_gpu, __VA_ARGS__)
+#define GPUDIFF_RUN_KERNEL(...) GPUDIFF_KERNEL(fold_runs_on_gpu, __VA_ARGS__)

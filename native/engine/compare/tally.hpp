@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/compare/fold.hpp"
+#include "engine/compare/walk.hpp"
 #include "engine/rule/rule.hpp"
 
 namespace gpudiff {
@@ -16,6 +17,8 @@ struct Tally {
   double max_absolute = 0;
   double max_relative = 0;
   uint64_t max_grid_distance = 0;
+  // The largest size among a few expected values from all over, matching or not.
+  double probed_size = 0;
 
   // Cut to float32's digits, which hides that bit.
   double relative_error() const {
@@ -37,6 +40,7 @@ struct Tally {
 struct TallyFold {
   static constexpr const char* kName = "tally";
   static constexpr bool kScreened = true;
+  static constexpr int kProbes = 64;
   using State = Tally;
 
   Rule rule;
@@ -61,7 +65,15 @@ struct TallyFold {
         larger(tally.max_grid_distance, grid_distance(item.actual, item.expected, rule.grid));
   }
 
+  GPUDIFF_SHARED void probe(Tally& tally, const Walk& walk, int which) const {
+    // Steps of a large prime fall in with no period, and visit every element of a small array.
+    const Number expected = walk.expected_at(walk.locate(which * uint64_t{2'654'435'761} % walk.count));
+    if (!expected.is_finite()) return;
+    tally.probed_size = larger(tally.probed_size, modulus(expected.re, expected.im));
+  }
+
   GPUDIFF_SHARED static void merge(Tally& into, const Tally& other) {
+    into.probed_size = larger(into.probed_size, other.probed_size);
     into.mismatches += other.mismatches;
     into.both_nan += other.both_nan;
     into.consider_worst(other.worst_severity, other.worst);

@@ -26,6 +26,18 @@ std::vector<std::byte> Tile::fold_on_gpu(const std::string& name, bool screened,
   return gpu_->fold(name + "_" + screen.name, walk, fold, state_size, scratch);
 }
 
+std::vector<std::byte> Tile::fold_runs_on_gpu(const std::string& name, const RunShape& runs, const void* fold,
+                                              size_t state_size, std::span<std::byte> scratch) const {
+  Walk walk = walk_;
+  walk.patches = divide_up<uint64_t>(runs.within(count()).count(count()), kBlockThreads);
+#define X(name, ...) #name,
+  static constexpr std::string_view kCompiled[] = {GPUDIFF_RUN_SCREENS(X)};
+#undef X
+  const char* screen = choose_screen(walk).name;
+  if (std::ranges::count(kCompiled, screen) == 0) screen = no_screen().name;
+  return gpu_->fold(name + "_" + screen, walk, fold, state_size, scratch);
+}
+
 Tile::Verdicts Tile::tally(const Rule& rule, uint64_t most_dirty) const {
   std::vector<std::byte> flags(((count() - 1) >> segment_shift()) + 1);
   Verdicts verdicts{fold(TallyFold{rule, first(), segment_shift()}, flags), {}};

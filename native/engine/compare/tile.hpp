@@ -34,8 +34,12 @@ class Tile {
     using State = typename Fold::State;
     State total{};
     if (gpu_) {
-      const std::vector<std::byte> states =
-          fold_on_gpu(Fold::kName, Fold::kScreened, &fold, sizeof(State), scratch);
+      std::vector<std::byte> states;
+      if constexpr (RunFold<Fold>) {
+        states = fold_runs_on_gpu(Fold::kName, fold.runs, &fold, sizeof(State), scratch);
+      } else {
+        states = fold_on_gpu(Fold::kName, Fold::kScreened, &fold, sizeof(State), scratch);
+      }
       for (size_t at = 0; at < states.size(); at += sizeof(State)) {
         Fold::merge(total, load_as<State>(&states[at]));
       }
@@ -65,6 +69,8 @@ class Tile {
   uint64_t flat_of_bit(std::span<const uint64_t> segments, uint64_t bit) const;
   std::vector<std::byte> fold_on_gpu(const std::string& name, bool screened, const void* fold,
                                      size_t state_size, std::span<std::byte> scratch) const;
+  std::vector<std::byte> fold_runs_on_gpu(const std::string& name, const RunShape& runs, const void* fold,
+                                          size_t state_size, std::span<std::byte> scratch) const;
 
   Walk walk_;
   Gpu* gpu_;

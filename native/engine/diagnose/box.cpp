@@ -92,6 +92,19 @@ std::vector<Box> complement(const Shape& shape, const std::vector<Box>& boxes) {
   return rest;
 }
 
+Layout in_groups(const Layout& layout, const Shape& group) {
+  Layout grouped{layout.address, layout.dtype, {}, {}};
+  for (const bool is_inside : {false, true}) {
+    for (size_t axis = 0; axis < group.size(); ++axis) {
+      const int64_t extent = is_inside ? group[axis] : layout.shape[axis] / group[axis];
+      if (extent == 1) continue;
+      grouped.shape.push_back(extent);
+      grouped.strides.push_back(layout.strides[axis] * (is_inside ? 1 : group[axis]));
+    }
+  }
+  return grouped;
+}
+
 bool can_flatten(const Layout& layout) {
   int64_t stride = innermost_stride(layout);
   for (size_t axis = layout.shape.size(); axis-- > 0; stride *= layout.shape[axis]) {

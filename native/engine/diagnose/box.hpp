@@ -33,6 +33,10 @@ Box hull(const std::vector<Box>& boxes);
 // Disjoint boxes that cover what `boxes` leave of the array.
 std::vector<Box> complement(const Shape& shape, const std::vector<Box>& boxes);
 
+// The same elements with each group's together: first the axes that count groups, then those inside one. The
+// group's extents divide the layout's.
+Layout in_groups(const Layout& layout, const Shape& group);
+
 // The elements as one axis, where they lie evenly in memory in row-major order.
 bool can_flatten(const Layout& layout);
 Layout flattened(const Layout& layout);

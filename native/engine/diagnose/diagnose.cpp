@@ -2,109 +2,88 @@
 
 #include <algorithm>
 
-#include "engine/diagnose/kinds.hpp"
-#include "engine/diagnose/rounding.hpp"
+#include "engine/diagnose/examination.hpp"
+#include "engine/diagnose/nature/judgement.hpp"
 
 namespace gpudiff {
 namespace {
 
-class Examination {
+class Diagnoser {
  public:
-  explicit Examination(const Evidence& evidence) : evidence_(evidence) {}
+  explicit Diagnoser(const Evidence& evidence) : evidence_(evidence) {}
 
-  Diagnosis run(bool looks_for_noise) {
-    // Simplest first, as degenerate data fits several.
-    MaybeFinding what = best_of({find_constant, find_affine});
-    MaybeFinding nonfinite = attempt(find_nonfinite);
-    const bool is_settled = what || explains_all(nonfinite);
-    if (!is_settled) what = first_of({find_reinterpreted, find_transposed, find_shifted});
-    // Where a misplaced value happens to land is no news, nor is a NaN among misread bytes.
-    if (what && !is_settled) return finish({what});
-
-    const MaybeFinding where = locate();
-    if (!is_settled && !where && looks_for_noise) {
-      if (const std::optional<Noise> noise = attempt(find_noise)) return under(*noise);
+  Diagnosis run(uint64_t keep) {
+    try {
+      conclude(separate(evidence_, keep));
+    } catch (const TooSlow&) {
+      result_.skipped_some = true;
+      result_.findings = examine(evidence_, result_.skipped_some);
+      adopt(judge_sample(evidence_));
+      suspect(evidence_);
     }
-    if (!is_settled) what = attempt(find_permuted);
-    if (nonfinite && what && what->kind == "permuted") nonfinite.reset();
-    return finish({where, what, nonfinite});
+    return std::move(result_);
   }
 
  private:
-  using Find = MaybeFinding (*)(const Evidence&);
+  void conclude(const Separation& separation) {
+    result_.error = error_size(separation.fold, separation.measured);
+    const uint64_t count = separation.suspects.tally.mismatches;
+    // Where no mismatch stands out, or each does, all are suspect.
+    std::optional<Evidence> standing_out;
+    if (count > 0 && count < evidence_.mismatches) {
+      standing_out.emplace(evidence_, separation.rule, separation.suspects);
+    }
+    bool is_under_noise = standing_out && separation.noise_fails;
+    std::vector<Finding>& findings = result_.findings;
+    if (count == 0) {
+      findings = examine_small_errors(evidence_,
+                                      !separation.held || separation.noise.level() > separation.held->most,
+                                      result_.skipped_some);
+    } else {
+      findings = examine(is_under_noise ? *standing_out : evidence_, result_.skipped_some);
+    }
+    // What passed for noise may be the groups whose factor is nearly right.
+    if (is_under_noise && std::ranges::count(findings, "grouped", &Finding::kind) > 0) {
+      if (std::optional<Finding> all = grouped_throughout(evidence_)) {
+        findings = {*all};
+        is_under_noise = false;
+      }
+    }
+    adopt(judge_nature(evidence_, separation, findings));
+    if (result_.nature == Nature::rounding) {
+      findings = {rounding_finding(evidence_, separation)};
+      return;
+    }
+    if (is_under_noise) findings.insert(findings.begin(), outliers_finding(evidence_, separation));
+    suspect(standing_out ? *standing_out : evidence_);
+  }
 
-  template <class Result>
-  Result attempt(Result (*find)(const Evidence&)) {
+  void adopt(const Judgement& judgement) {
+    result_.nature = judgement.nature;
+    result_.reason = judgement.reason;
+  }
+
+  void suspect(const Evidence& suspects) {
+    result_.suspects = suspects.found;
     try {
-      return find(evidence_);
+      result_.bounds = suspects.places().bounds;
     } catch (const TooSlow&) {
-      skipped_some_ = true;
-      return std::nullopt;
+      result_.skipped_some = true;
     }
-  }
-
-  bool explains_all(const MaybeFinding& finding) const {
-    return finding && finding->explained == evidence_.mismatches;
-  }
-
-  MaybeFinding first_of(std::initializer_list<Find> kinds) {
-    for (Find find : kinds) {
-      if (MaybeFinding finding = attempt(find)) return finding;
-    }
-    return std::nullopt;
-  }
-
-  MaybeFinding best_of(std::initializer_list<Find> kinds) {
-    MaybeFinding best;
-    for (Find find : kinds) {
-      MaybeFinding finding = explains_all(best) ? std::nullopt : attempt(find);
-      if (finding && (!best || finding->explained > best->explained)) best = std::move(finding);
-    }
-    return best;
-  }
-
-  // Fewer elements match than in the smallest slice, or in the longest period that is looked for.
-  bool is_wrong_everywhere() const {
-    int64_t longest = 4096;
-    for (int64_t extent : evidence_.shape) longest = std::max(longest, extent);
-    return evidence_.count - evidence_.mismatches < evidence_.count / longest;
-  }
-
-  MaybeFinding locate() {
-    if (is_wrong_everywhere()) return std::nullopt;
-    MaybeFinding region = attempt(find_region);
-    const bool is_plain = region && boxes_in(*region) < 4;
-    if (is_plain && explains_all(region)) return region;
-    MaybeFinding periodic = attempt(find_periodic);
-    if (!periodic || !region) return periodic ? periodic : region;
-    // A plain region wins a tie.
-    return periodic->explained >= region->explained + (is_plain ? 1 : 0) ? periodic : region;
-  }
-
-  // The outliers have a cause of their own, which the noise hid.
-  Diagnosis under(const Noise& noise) const {
-    if (noise.outliers.tally.mismatches == 0) return finish({noise.finding});
-    const Pair pair = evidence_.view();
-    const Evidence outliers(pair, evidence_.asked, noise.rule, evidence_.part, noise.outliers);
-    Diagnosis diagnosis = Examination(outliers).run(false);
-    diagnosis.findings.insert(diagnosis.findings.begin(), noise.finding);
-    return diagnosis;
-  }
-
-  Diagnosis finish(std::initializer_list<MaybeFinding> findings) const {
-    Diagnosis diagnosis{{}, skipped_some_};
-    for (const MaybeFinding& finding : findings) {
-      if (finding) diagnosis.findings.push_back(*finding);
-    }
-    return diagnosis;
   }
 
   const Evidence& evidence_;
-  bool skipped_some_ = false;
+  Diagnosis result_;
 };
 
 }  // namespace
 
-Diagnosis diagnose(const Evidence& evidence) { return Examination(evidence).run(true); }
+Diagnosis diagnose(const Evidence& evidence, uint64_t keep) { return Diagnoser(evidence).run(keep); }
+
+Diagnosis undiagnosed(const Scan& found) {
+  Diagnosis diagnosis;
+  diagnosis.suspects = found;
+  return diagnosis;
+}
 
 }  // namespace gpudiff

@@ -36,6 +36,22 @@ Evidence::Evidence(const Pair& pair, const Tolerances& asked, const Rule& rule, 
   typical_error_ = median(errors);
 }
 
+Evidence::Evidence(const Evidence& all, const Rule& rule, const Scan& found)
+    : Evidence(all.pair_, all.asked, rule, all.part, found) {
+  background_ = all.background_;
+}
+
+const Background& Evidence::background() const {
+  if (!background_) background_ = std::make_shared<Background>(read_background(view(), found));
+  return *background_;
+}
+
+const Places& Evidence::places() const {
+  if (places_) return *places_;
+  if (mismatches == count) return places_.emplace(everywhere(shape));
+  return places_.emplace(has_all() ? places_of(sample, shape) : find_places(view(), rule));
+}
+
 std::vector<Sample> Evidence::few(size_t most) const {
   std::vector<Sample> picked(std::min(most, sample.size()));
   for (size_t i = 0; i < picked.size(); ++i) {
@@ -95,12 +111,11 @@ uint64_t count_mismatches(Pair view, const Rule& rule) {
   return count;
 }
 
-double median(std::vector<double> values) {
-  std::erase_if(values, [](double value) { return std::isnan(value); });
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
+Line read_line(const Evidence& evidence, uint64_t flat, size_t axis, int64_t most) {
+  Box box = box_at(unflatten(flat, evidence.shape));
+  const int64_t count = std::min(most, evidence.shape[axis]);
+  box[axis] = {std::clamp<int64_t>(box[axis].first - count / 2, 0, evidence.shape[axis] - count), count};
+  return {box[axis].first, read_all(evidence.view(box))};
 }
 
 size_t distinct_expected(std::span<const Sample> samples) {

@@ -31,6 +31,14 @@ struct Finding {
   std::string text;
   uint64_t explained = 0;  // How many of the mismatches it accounts for.
   std::vector<std::pair<std::string, Detail>> details;
+
+  // Null if there is none.
+  const Detail* detail(const std::string& key) const {
+    for (const auto& [name, value] : details) {
+      if (name == key) return &value;
+    }
+    return nullptr;
+  }
 };
 
 }  // namespace gpudiff

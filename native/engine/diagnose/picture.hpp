@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/array/selection.hpp"
-#include "engine/diagnose/picture_fold.hpp"
+#include "engine/diagnose/folds/picture_fold.hpp"
 
 namespace gpudiff {
 

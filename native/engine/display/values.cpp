@@ -1,5 +1,6 @@
 #include "engine/display/values.hpp"
 
+#include "core/base/json.hpp"
 #include "core/base/text.hpp"
 
 namespace gpudiff {

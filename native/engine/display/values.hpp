@@ -1,20 +1,20 @@
 // How reports show elements, indices and routes.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
 #include "core/array/layout.hpp"
 #include "core/array/number.hpp"
-#include "core/base/json.hpp"
 
 namespace gpudiff {
 
 std::string number_text(const Number& number, int digits = 6);
 // Non-finite values are "nan", "inf" and "-inf".
-Json real_json(double value);
+nlohmann::ordered_json real_json(double value);
 // A complex one is [real, imaginary].
-Json number_json(const Number& number, DType dtype = DType::float64);
+nlohmann::ordered_json number_json(const Number& number, DType dtype = DType::float64);
 // "[3, 4]", or "[3].x" where the last axis has names.
 std::string index_text(const Index& index, const std::vector<std::string>& field_names = {});
 std::string route_text(const std::string& route);

@@ -6,6 +6,8 @@
 #include "core/base/text.hpp"
 #include "engine/compare/scan.hpp"
 #include "engine/diagnose/diagnose.hpp"
+#include "engine/diagnose/wording.hpp"
+#include "engine/jobs/verdict.hpp"
 #include "engine/operand/resolve.hpp"
 
 namespace gpudiff {
@@ -65,6 +67,9 @@ class Comparison {
     }
     if (!report_.first.empty()) report_.first_flat = flatten(report_.first[0].index, part.whole);
     report_.first.resize(std::min<uint64_t>(report_.first.size(), options_.show));
+    if (!report_.suspects.empty()) report_.first_suspect = report_.suspects[0];
+    report_.suspects.resize(std::min<uint64_t>(report_.suspects.size(), options_.show));
+    apply_low_precision_rules(report_, options_);
     report_.actual = source(0);
     report_.expected = source(1);
     for (const auto& memory : memories_) {
@@ -113,8 +118,9 @@ class Comparison {
       std::ranges::transform(samples, batch.begin(), locate);
       options_.save(batch);
     };
-    const Scan found = scan(pair, rule, std::max<uint64_t>(options_.show, 1), options_.findings,
-                            options_.save ? save : nullptr);
+    const uint64_t keep = std::max<uint64_t>(options_.show, 1);
+    const bool diagnoses = options_.findings || options_.ignore_rounding;
+    const Scan found = scan(pair, rule, keep, diagnoses, options_.save ? save : nullptr);
 
     add_counts(found.tally, is_integer(actual_dtype) && is_integer(expected_dtype) ? nullptr : &rule.grid);
     std::ranges::transform(found.first, std::back_inserter(report_.first), locate);
@@ -122,8 +128,14 @@ class Comparison {
     if (found.worst) {
       const Mismatch worst = locate(*found.worst);
       if (!report_.worst || is_worse(worst, *report_.worst)) report_.worst = worst;
-      if (options_.findings) add_findings(Evidence(pair, options_.tolerances, rule, part, found), field);
+      Diagnosis diagnosis = diagnoses ? diagnose(Evidence(pair, options_.tolerances, rule, part, found), keep)
+                                      : undiagnosed(found);
+      std::ranges::transform(diagnosis.suspects.first, std::back_inserter(report_.suspects), locate);
+      std::ranges::sort(report_.suspects, {}, &Mismatch::index);
+      add_diagnosis(std::move(diagnosis), part, field);
       if (options_.map) keep_worse(report_.map, draw_map(pair, rule, part), field);
+    } else if (const auto warning = small_values_warning(pair, rule, found.tally)) {
+      report_.warnings.push_back(of_field(field, *warning));
     }
     if (report_.truth) add_truth(pair, sides_[2].array(memories_[2], layouts[2], DType::float64));
     if (options_.plot && report_.count > 0) keep_worse(report_.plot, draw_plot(pair, rule, part), field);
@@ -143,13 +155,32 @@ class Comparison {
     if (!kept || picture.total > kept->total) kept = std::move(picture);
   }
 
-  void add_findings(const Evidence& evidence, const std::string& field) {
-    Diagnosis diagnosis = diagnose(evidence);
+  static std::string of_field(const std::string& field, const std::string& text) {
+    return field.empty() || text.empty() ? text : "." + printable(field) + ": " + text;
+  }
+
+  void widen_bounds(const Selection& part, const Box& box) {
+    const std::vector<Ends> ranges = ranges_in_whole(part, box);
+    if (report_.bounds.empty()) report_.bounds = ranges;
+    for (size_t axis = 0; axis < ranges.size(); ++axis) {
+      Ends& ends = report_.bounds[axis];
+      ends = {std::min(ends[0], ranges[axis][0]), std::max(ends[1], ranges[axis][1])};
+    }
+  }
+
+  // Of a struct, the gravest field gives the nature.
+  void add_diagnosis(Diagnosis diagnosis, const Selection& part, const std::string& field) {
+    if (!report_.nature || diagnosis.nature > *report_.nature) {
+      report_.nature = diagnosis.nature;
+      report_.reason = of_field(field, diagnosis.reason);
+    }
+    if (diagnosis.error && report_.error) diagnosis.error->merge(*report_.error);
+    if (diagnosis.error) report_.error = diagnosis.error;
+    report_.suspect_count += diagnosis.suspects.tally.mismatches;
+    if (diagnosis.bounds) widen_bounds(part, *diagnosis.bounds);
     for (Finding& finding : diagnosis.findings) {
-      if (!field.empty()) {
-        finding.text = "." + printable(field) + ": " + finding.text;
-        finding.details.emplace_back("field", field);
-      }
+      finding.text = of_field(field, finding.text);
+      if (!field.empty()) finding.details.emplace_back("field", field);
       report_.findings.push_back(std::move(finding));
     }
     const std::string warning =
@@ -184,6 +215,7 @@ Report compare(const Operand& actual, const Operand& expected, const CompareOpti
     throw Error("--show lists at most " + with_commas(kMostShown) +
                 " mismatches. --save FILE.npz keeps them all.");
   }
+  check_low_precision_rules(options);
   return Comparison(actual, expected, options).run();
 }
 

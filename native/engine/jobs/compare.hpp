@@ -22,6 +22,9 @@ struct CompareOptions {
   uint64_t show = 10;
   bool findings = true;
   std::optional<Operand> truth;
+  // Each lets a comparison pass that the rule fails.
+  std::optional<double> truth_factor;
+  bool ignore_rounding = false;
   bool map = false;
   std::optional<std::string> plot;  // The file, which the caller writes.
   Terminal terminal;
@@ -29,8 +32,8 @@ struct CompareOptions {
   std::function<void(const std::vector<Mismatch>&)> save;
 
   GPUDIFF_RECORD(Options, tolerances.rtol, tolerances.atol, tolerances.ulp, tolerances.exact,
-                 tolerances.nan_differs, shape, slice, ref_slice, show, findings, map, plot, terminal.width,
-                 terminal.in_colour);
+                 tolerances.nan_differs, shape, slice, ref_slice, show, findings, truth_factor,
+                 ignore_rounding, map, plot, terminal.width, terminal.in_colour);
 };
 
 // Every mapping and staging buffer is released by the time this returns.

@@ -1,5 +1,6 @@
 #include "engine/jobs/print.hpp"
 
+#include "core/base/json.hpp"
 #include "core/base/text.hpp"
 #include "engine/compare/pair.hpp"
 #include "engine/compare/statistics.hpp"

@@ -3,10 +3,14 @@
 #include "engine/compare/probe.hpp"
 #include "engine/compare/statistics.hpp"
 #include "engine/compare/tally_kernel.cuh"
-#include "engine/diagnose/accuracy.hpp"
-#include "engine/diagnose/byte_order.hpp"
-#include "engine/diagnose/census_kernel.cuh"
-#include "engine/diagnose/picture_fold.hpp"
+#include "engine/diagnose/folds/accuracy.hpp"
+#include "engine/diagnose/folds/byte_order.hpp"
+#include "engine/diagnose/folds/census_kernel.cuh"
+#include "engine/diagnose/folds/error_fold.hpp"
+#include "engine/diagnose/folds/group_fold.hpp"
+#include "engine/diagnose/folds/order_fold.hpp"
+#include "engine/diagnose/folds/picture_fold.hpp"
+#include "engine/diagnose/folds/places_fold.hpp"
 
 namespace gpudiff {
 
@@ -16,6 +20,13 @@ GPUDIFF_SCREENS(X)
 #undef X
 #define X(...) GPUDIFF_FOLD_KERNEL(census, CensusFold, __VA_ARGS__)
 GPUDIFF_SCREENS(X)
+#undef X
+#define X(...)                                        \
+  GPUDIFF_RUN_KERNEL(errors, ErrorFold, __VA_ARGS__)  \
+  GPUDIFF_RUN_KERNEL(places, PlacesFold, __VA_ARGS__) \
+  GPUDIFF_RUN_KERNEL(groups, GroupFold, __VA_ARGS__)  \
+  GPUDIFF_RUN_KERNEL(order, OrderFold, __VA_ARGS__)
+GPUDIFF_RUN_SCREENS(X)
 #undef X
 GPUDIFF_FOLD_KERNEL(statistics, StatisticsFold, any, NoScreen)
 GPUDIFF_FOLD_KERNEL(accuracy, AccuracyFold, any, NoScreen)

@@ -1,3 +1,4 @@
+#include "core/base/json.hpp"
 #include "core/base/text.hpp"
 #include "engine/display/values.hpp"
 #include "engine/report/map.hpp"
@@ -10,6 +11,17 @@ Json mismatch_json(const Mismatch& mismatch) {
   return {{"index", mismatch.index},
           {"actual", number_json(mismatch.actual, mismatch.actual_dtype)},
           {"expected", number_json(mismatch.expected, mismatch.expected_dtype)}};
+}
+
+Json mismatches_json(const std::vector<Mismatch>& mismatches) {
+  Json list = Json::array();
+  for (const Mismatch& mismatch : mismatches) list.push_back(mismatch_json(mismatch));
+  return list;
+}
+
+Json error_json(const ErrorSize& error) {
+  const auto or_null = [](const std::optional<double>& value) { return value ? Json(*value) : Json(); };
+  return {{"relative_l2", or_null(error.relative_l2())}, {"cosine", or_null(error.cosine())}};
 }
 
 Json rule_json(const Rule& rule) {
@@ -73,18 +85,25 @@ std::string picture_json(const Report& report) {
 }
 
 std::string report_json(const Report& report) {
-  Json first = Json::array();
-  for (const Mismatch& mismatch : report.first) first.push_back(mismatch_json(mismatch));
   Json json = {{"match", report.mismatches == 0},
                {"count", report.count},
                {"mismatches", report.mismatches},
                {"shape", report.part.whole},
-               {"first", first},
+               {"nature", report.nature ? Json(name_of(*report.nature)) : Json()},
+               {"reason", report.reason.empty() ? Json() : Json(report.reason)},
+               {"error", report.error ? error_json(*report.error) : Json()},
+               {"first", mismatches_json(report.first)},
+               {"suspect_count", report.suspect_count},
+               {"suspects", mismatches_json(report.suspects)},
+               {"bounds", report.suspect_count > 0 && report.bounds.size() == report.part.whole.size()
+                              ? Json(report.bounds)
+                              : Json()},
                {"worst", report.worst ? mismatch_json(*report.worst) : Json()},
                {"findings", findings_json(report.findings)},
                {"routes", {{"actual", report.actual.route}, {"expected", report.expected.route}}},
                {"warnings", report.warnings},
                {"notes", report.notes},
+               {"hints", report.hints},
                {"both_nan", report.both_nan},
                {"largest",
                 {{"absolute", real_json(report.max_absolute)},
@@ -97,6 +116,10 @@ std::string report_json(const Report& report) {
     json["truth"] = {{"closer", report.truth->closer()},
                      {"actual", accuracy_json(report.truth->actual)},
                      {"expected", accuracy_json(report.truth->expected)}};
+  }
+  if (const auto& forgiven = report.forgiven) {
+    json["forgiven"] = {
+        {"option", forgiven->option}, {"mismatches", forgiven->mismatches}, {"reason", forgiven->reason}};
   }
   if (report.map) json["map"] = grid_json(*report.map);
   for (const Report::FieldCount& field : report.fields) json["fields"][field.name] = field.mismatches;

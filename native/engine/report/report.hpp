@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "core/array/selection.hpp"
-#include "engine/diagnose/accuracy.hpp"
+#include "engine/diagnose/error_size.hpp"
 #include "engine/diagnose/finding.hpp"
+#include "engine/diagnose/folds/accuracy.hpp"
+#include "engine/diagnose/nature/nature.hpp"
 #include "engine/diagnose/picture.hpp"
 #include "engine/display/terminal.hpp"
 #include "engine/rule/rule.hpp"
@@ -41,6 +43,12 @@ struct Report {
     // "actual", "expected" or "neither".
     std::string closer() const;
   };
+  // Mismatches by the rule, which an option for low precision let pass.
+  struct Forgiven {
+    std::string option;
+    uint64_t mismatches;
+    std::string reason;
+  };
 
   Source actual;
   Source expected;
@@ -59,6 +67,16 @@ struct Report {
   double max_ulp = 0;
   std::optional<uint64_t> first_flat;  // Known even when `first` is empty.
   std::vector<Finding> findings;       // The most telling first.
+  std::optional<Nature> nature;        // Empty for a match.
+  std::string reason;                  // For the nature. Empty if it was not examined.
+  std::optional<ErrorSize> error;
+  // The mismatches that stand out from the noise: how many, the first few, and the first even if none is
+  // shown.
+  uint64_t suspect_count = 0;
+  std::vector<Mismatch> suspects;
+  std::optional<Mismatch> first_suspect;
+  std::vector<std::vector<int64_t>> bounds;  // Their first and last index on each axis. Empty if unknown.
+  std::optional<Forgiven> forgiven;
   std::optional<Truth> truth;
   std::optional<Picture> map;
   std::optional<Picture> plot;
@@ -68,6 +86,7 @@ struct Report {
   std::vector<FieldCount> fields;
   std::vector<std::string> warnings;  // Reasons to doubt the verdict.
   std::vector<std::string> notes;     // What was done to get it.
+  std::vector<std::string> hints;     // What --explain could do, or failed to.
 };
 
 // One line.

@@ -1,5 +1,6 @@
 #include "core/base/text.hpp"
 
+#include "engine/diagnose/wording.hpp"
 #include "engine/display/values.hpp"
 #include "engine/report/map.hpp"
 #include "engine/report/report.hpp"
@@ -66,6 +67,7 @@ void list_fields(const Report& report, std::vector<std::string>& lines) {
 }
 
 void list_findings(const Report& report, std::vector<std::string>& lines) {
+  if (!report.reason.empty()) lines.push_back(line(name_of(*report.nature), report.reason));
   // Only a struct of many fields has more.
   constexpr size_t kMostLines = 6;
   for (size_t i = 0; i < std::min(report.findings.size(), kMostLines); ++i)
@@ -84,15 +86,29 @@ std::vector<std::string> table(std::vector<std::vector<std::string>> rows, const
   return aligned(rows, "  ");
 }
 
+void list_bounds(const Report& report, std::vector<std::string>& lines) {
+  if (report.bounds.empty() || report.suspect_count < 2) return;
+  std::vector<std::string> ranges;
+  for (const std::vector<int64_t>& ends : report.bounds) ranges.push_back(range_text(ends[0], ends[1]));
+  const bool are_all = report.suspect_count == report.mismatches;
+  lines.push_back(line(
+      "bounds", "[" + join(ranges, ", ") + "]" +
+                    (are_all ? "" : " holds the " + with_commas(report.suspect_count) + " that stand out")));
+}
+
+// The suspects. Where there is only noise, its first mismatches.
 void list_mismatches(const Report& report, std::vector<std::string>& lines) {
-  if (report.first.empty()) return;
+  const bool has_suspects = report.suspect_count > 0;
+  const std::vector<Mismatch>& listed = has_suspects ? report.suspects : report.first;
+  if (listed.empty()) return;
   std::vector<std::vector<std::string>> rows{{"index", "actual", "expected", "abs error"}};
-  for (const Mismatch& mismatch : report.first) {
+  for (const Mismatch& mismatch : listed) {
     const auto [actual, expected] = value_texts(mismatch);
     rows.push_back({index_text(mismatch.index, report.field_names), actual, expected, error_text(mismatch)});
   }
   for (const std::string& row : table(rows, report.terminal)) lines.push_back("  " + row);
-  if (const uint64_t rest = report.mismatches - report.first.size(); rest > 0) {
+  if (const uint64_t rest = (has_suspects ? report.suspect_count : report.mismatches) - listed.size();
+      rest > 0) {
     lines.push_back("  ... " + with_commas(rest) + " more (--show N, --save FILE)");
   }
 }
@@ -105,8 +121,16 @@ void list_extremes(const Report& report, std::vector<std::string>& lines) {
   }
   if (report.max_absolute == 0) return;
   std::string errors = "up to " + short_number(report.max_absolute) + " absolute";
-  if (report.max_relative > 0) errors += ", " + short_number(report.max_relative, 3) + " relative";
-  lines.push_back(line("errors", errors + ", " + short_number(report.max_ulp, 3) + " ulp"));
+  // Beside a value near 0, a harmless error is huge in these two measures.
+  if (report.max_relative > 0 && report.max_relative < 0.5 && report.max_ulp < 1000) {
+    errors += ", " + short_number(report.max_relative, 3) + " relative, " + short_number(report.max_ulp, 3) +
+              " ulp";
+  }
+  if (const auto l2 = report.error ? report.error->relative_l2() : std::nullopt) {
+    errors += "; relative L2 " + short_number(*l2, 3);
+    if (const auto cosine = report.error->cosine()) errors += ", cosine " + short_number(*cosine);
+  }
+  lines.push_back(line("errors", errors));
 }
 
 std::string truth_text(const Report::Truth& truth) {
@@ -140,17 +164,23 @@ std::string report_text(const Report& report, std::optional<double> milliseconds
   if (report.mismatches == 0) {
     lines.push_back("MATCH  " + counted(report.count, "element") + sides + "    " +
                     footer(report, milliseconds));
+    if (const auto& it = report.forgiven) {
+      lines.push_back(line("passed", "by " + it->option + ", with " + with_commas(it->mismatches) +
+                                         " outside the rule: " + it->reason));
+    }
   } else {
     lines.push_back("MISMATCH  " + with_commas(report.mismatches) + " of " + with_commas(report.count) +
                     (report.mismatches == 1 ? " differs (" : " differ (") +
                     percentage(report.mismatches, report.count) + ")" + sides);
     list_fields(report, lines);
     list_findings(report, lines);
+    list_bounds(report, lines);
     if (report.map) std::ranges::copy(map_lines(*report.map, report.terminal), std::back_inserter(lines));
     list_mismatches(report, lines);
     list_extremes(report, lines);
   }
   if (report.truth) lines.push_back(line("truth", truth_text(*report.truth)));
+  for (const std::string& hint : report.hints) lines.push_back(line("hint", hint));
   if (report.mismatches > 0) lines.push_back("  " + footer(report, milliseconds));
   for (const std::string& warning : report.warnings) lines.push_back("  warning: " + warning);
   return join(lines, "\n");

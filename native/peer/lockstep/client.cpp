@@ -68,7 +68,16 @@ Verdict ProgramClient::check(const std::vector<CheckedArray>& arrays, const Chec
       if (!named.insert(ours.name).second) throw Error("the program names it twice. Rename one.");
       const OfferedArray* theirs = find_array(offer.arrays, ours.name);
       if (!theirs) throw Error("only the program names it. Use the same names on both sides.");
-      request.outcomes.push_back(compare_array(ours, *theirs, options));
+      CheckOptions own = options;
+      if (options.compare.truth_factor) {
+        const std::string name = ours.name + "_truth";
+        const OfferedArray* truth = find_array(offer.arrays, name);
+        if (!truth) throw Error("Options::truth_factor needs " + name + " in the reference's check.");
+        named.insert(name);
+        if (!truth->fault.empty()) throw Error("in the reference, " + truth->fault);
+        own.compare.truth = offered_operand(truth->description, {"ref:" + name}, peer_);
+      }
+      request.outcomes.push_back(compare_array(ours, *theirs, own));
     } catch (const PeerLost&) {
       throw;
     } catch (const Error& error) {

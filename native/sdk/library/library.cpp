@@ -53,8 +53,8 @@ lockstep::Verdict check_as_reference(const std::vector<lockstep::CheckedArray>& 
   }
 }
 
-lockstep::Verdict check_as_actual(const std::vector<lockstep::CheckedArray>& arrays,
-                                  const gpudiff_options* given, const std::string& place) {
+lockstep::CheckOptions read_options(const gpudiff_options* given,
+                                    const gpudiff_low_precision* low_precision) {
   lockstep::CheckOptions options;
   if (given) {
     const auto at = [](const auto* value) { return value ? std::optional(*value) : std::nullopt; };
@@ -63,6 +63,15 @@ lockstep::Verdict check_as_actual(const std::vector<lockstep::CheckedArray>& arr
     options.compare.show = given->show;
     options.mixed_dtypes = given->mixed_dtypes != 0;
   }
+  if (low_precision) {
+    if (low_precision->truth_factor) options.compare.truth_factor = *low_precision->truth_factor;
+    options.compare.ignore_rounding = low_precision->ignore_rounding != 0;
+  }
+  return options;
+}
+
+lockstep::Verdict check_as_actual(const std::vector<lockstep::CheckedArray>& arrays,
+                                  const lockstep::CheckOptions& options, const std::string& place) {
   std::optional<lockstep::ProgramClient>& client = State::get().client;
   if (!client) client.emplace(lockstep::reference_path());
   lockstep::Verdict verdict = client->check(arrays, options, place, print_line);
@@ -83,7 +92,7 @@ bool react_to_failure(const gpudiff_result& result, const std::string& on_mismat
   return lockstep::is_being_debugged();
 }
 
-gpudiff_result check(std::span<const gpudiff_array> given, const gpudiff_options* options,
+gpudiff_result check(std::span<const gpudiff_array> given, const lockstep::CheckOptions& options,
                      const std::string& place) {
   auto& [text, json] = texts_of_this_thread();
   State& it = State::get();
@@ -128,9 +137,14 @@ using namespace gpudiff::library;
 
 gpudiff_result gpudiff_check_v1(const gpudiff_array* arrays, size_t count, const gpudiff_options* options,
                                 const char* file, int line) {
+  return gpudiff_check_v2(arrays, count, options, nullptr, file, line);
+}
+
+gpudiff_result gpudiff_check_v2(const gpudiff_array* arrays, size_t count, const gpudiff_options* options,
+                                const gpudiff_low_precision* low_precision, const char* file, int line) {
   const ThreadStateKept kept;
   try {
-    return check({arrays, count}, options,
+    return check({arrays, count}, read_options(options, low_precision),
                  std::filesystem::path(file ? file : "?").filename().string() + ":" + std::to_string(line));
   } catch (const std::exception& error) {
     fprintf(stderr, "gpudiff: a check could not be made: %s\n", error.what());

@@ -28,7 +28,8 @@ def _compare(words: list[str]) -> int:
     if any(map(recording_folder, parsed.words)):
         return _compare_recordings(parsed.words, options)
     request = requests.comparison([shell_operand(word) for word in parsed.words], options, shell_operand)
-    result = _core.with_progress(lambda _: None, lambda: jobs.compare(request))
+    with console.progress(request.options.explain) as show_progress:
+        result = _core.with_progress(show_progress, lambda: jobs.compare(request))
     console.show(result.json_line() if options.get("json") else result.text)
     return 1 if result.mismatches else 0
 

@@ -27,7 +27,7 @@ from gpudiff_common.protocol.jobs import (
     SnapshotResult,
     TakeSnapshot,
 )
-from gpudiff_common.protocol.operands import FileOperand, Operand
+from gpudiff_common.protocol.operands import CallOperand, FileOperand, Operand
 from gpudiff_common.protocol.options import Options
 
 
@@ -53,6 +53,9 @@ def _output(text: str, report: dict[str, Any], warnings: list[str]) -> Output:
 
 def compare(request: Compare, session: Session | None = None) -> CheckResult:
     options = request.options
+    call = request.operands[1] if isinstance(request.operands[1], CallOperand) else None
+    if options.explain and not call:
+        raise Error("--explain calls the reference's function again, so EXPECTED must be a ref:FUNC(...).")
     with _sources(request, session) as sources:
         plot = None
         if options.plot:
@@ -68,6 +71,15 @@ def compare(request: Compare, session: Session | None = None) -> CheckResult:
 
             saved = sources.enter_context(SavedMismatches(options.save, options.force))
         report = _core.compare(actual, expected, options, saved.add if saved else None, *truth)
+        if call and report.mismatches and options.explain:
+            from gpudiff.engine.experiments import Search
+
+            search = Search(actual, call, options, partial(Sources, options, session))
+            search.explain(expected, report, wants_truth=not truth)
+        elif call and report.mismatches and options.findings and _names_no_cause(report):
+            report.hints = [
+                f"--explain calls {call.name} again with likely slips, to find one that gives actual"
+            ]
         if saved:
             saved.write(json.loads(report.json()))
         if report.mismatches:
@@ -84,6 +96,10 @@ def compare(request: Compare, session: Session | None = None) -> CheckResult:
         mismatches=report.mismatches,
         first=-1 if report.first_flat is None else report.first_flat,
     )
+
+
+def _names_no_cause(report: _core.Report) -> bool:
+    return all(it["kind"] in ("outliers", "profile") for it in json.loads(report.json())["findings"])
 
 
 def _open_truth(sources: Sources, operand: Operand, dtype: str | None) -> _core.Operand:

@@ -19,12 +19,15 @@ class Options(Record):
     ref_slice: str = ""
     show: int = 10
     findings: bool = True
+    truth_factor: Optional[float] = None
+    ignore_rounding: bool = False
     map: bool = False
     plot: Optional[str] = None
     width: Optional[int] = None  # Of the terminal.
     in_colour: bool = False
 
     # Only Python reads these.
+    explain: bool = False
     save: Optional[str] = None
     force: bool = False
     sync: bool = True

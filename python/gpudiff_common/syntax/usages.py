@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Callable
 
 from ..dtypes import DTYPES
@@ -17,6 +18,13 @@ def tolerance(text: str, _: object = None) -> float:
     if not 0 <= value < float("inf"):
         raise ValueError("a finite number, 0 or more")
     return value
+
+
+def _factor(text: str, _: object = None) -> float:
+    with suppress(ValueError):
+        if value := tolerance(text):
+            return value
+    raise ValueError("a finite number above 0, such as 2")
 
 
 def count(text: str, _: object = None) -> int:
@@ -71,12 +79,15 @@ COMPARING = (
     Option("--atol", "The absolute tolerance.", "X", tolerance),
     Option("--ulp", "Allow N steps of the coarser dtype, in place of both.", "N", count),
     Option("--exact", "Allow no difference."),
+    Option("--ignore-rounding", "Pass if the mismatches are only rounding."),
+    Option("--truth-factor", "Pass if at most K times as far from --truth as EXPECTED.", "K", _factor),
     Option("--nan-differs", "NaN on both sides is a mismatch too."),
     *_reading("", "ACTUAL"),
     *_reading("ref-", "EXPECTED"),
     Option("--ref-slice", "ACTUAL is this part of EXPECTED: rank*n:(rank+1)*n", "SLICE", _slice),
     Option("--show", "List this many mismatches.", "N", count),
     Option("--no-findings", "Skip the diagnosis, which may read the data again."),
+    Option("--explain", "Call a ref:FUNC with likely slips, to find ACTUAL's."),
     Option("--save", "Write all mismatches to a file.", "FILE.npz", path),
     Option("--map", "Draw where the mismatches lie, as text."),
     Option("--plot", "Draw both sides and their errors to an image.", "FILE.png", path),

@@ -32,6 +32,11 @@ struct gpudiff_options {
   int mixed_dtypes;
 };
 
+struct gpudiff_low_precision {
+  const double* truth_factor; /* Or null. */
+  int ignore_rounding;
+};
+
 /* The strings last until this thread's next call. */
 struct gpudiff_result {
   int match;
@@ -45,6 +50,10 @@ struct gpudiff_result {
 GPUDIFF_API struct gpudiff_result gpudiff_check_v1(const struct gpudiff_array* arrays, size_t count,
                                                    const struct gpudiff_options* options, const char* file,
                                                    int line);
+GPUDIFF_API struct gpudiff_result gpudiff_check_v2(const struct gpudiff_array* arrays, size_t count,
+                                                   const struct gpudiff_options* options,
+                                                   const struct gpudiff_low_precision* low_precision,
+                                                   const char* file, int line);
 /* Unless *trap is 0, raises SIGTRAP in the frame of its caller. The pointer rules out a tail call. */
 GPUDIFF_API __attribute__((nothrow)) void gpudiff_trap_v1(const int* trap);
 /* Gives 0, and prints why, if it fails. */

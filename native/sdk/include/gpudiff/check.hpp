@@ -125,6 +125,8 @@ struct Options {
   bool nan_differs = false;
   bool mixed_dtypes = false;  // Compares by value where the dtypes differ, which otherwise fails the check.
   uint64_t show = 10;
+  bool ignore_rounding = false;
+  std::optional<double> truth_factor{};  // The truth of an array NAME is the reference's NAME_truth.
 };
 
 struct Result {
@@ -163,7 +165,8 @@ inline Result check(const std::vector<Array>& arrays, const Options& options = {
   const auto given = [](const auto& value) { return value ? &*value : nullptr; };
   const gpudiff_options rule{given(options.rtol), given(options.atol), given(options.ulp),  options.show,
                              options.exact,       options.nan_differs, options.mixed_dtypes};
-  const gpudiff_result result = gpudiff_check_v1(raw.data(), raw.size(), &rule, file, line);
+  const gpudiff_low_precision low_precision{given(options.truth_factor), options.ignore_rounding};
+  const gpudiff_result result = gpudiff_check_v2(raw.data(), raw.size(), &rule, &low_precision, file, line);
   trap.armed = result.trap;
   return {result.match != 0, result.number, result.mismatches, result.text, result.json};
 }

@@ -117,7 +117,8 @@ class Comparison:
 
     def _row(self, actual: Hit, expected: Hit) -> dict[str, Any]:
         row = {"hit": actual.number, "mismatches": None, "count": None, "absolute": None, "relative": None}
-        options = {key: value for key, value in self._options.items() if key not in _DETAILS}
+        needed = ("truth",) if self._options.get("truth_factor") else ()
+        options = {key: it for key, it in self._options.items() if key not in _DETAILS or key in needed}
         result = self._compare(actual, expected, options | {"show": 0, "no_findings": True})
         if result is None:
             return row

@@ -1,0 +1,139 @@
+// The fold that measures all errors, and holds each against the noise that its surroundings allow.
+#pragma once
+
+#include "engine/compare/runs.hpp"
+
+namespace gpudiff {
+
+// The error that an element may have: relative * |expected| + local * the scale of the values around it. A
+// sum that cancels keeps the errors of its terms, and its neighbours show how large those were.
+struct Allowance {
+  double relative = 0;
+  double local = 0;
+};
+
+// Over the elements that are finite on both sides. Values are multiplied by ErrorFold::unit first.
+struct Moments {
+  double expected = 0;  // The sum of squares.
+  double error = 0;     // Likewise.
+  double product = 0;   // The sum of (actual - expected) * expected.
+
+  GPUDIFF_SHARED void merge(const Moments& other) {
+    expected += other.expected;
+    error += other.error;
+    product += other.product;
+  }
+};
+
+struct ErrorFold {
+  static constexpr const char* kName = "errors";
+  // Each allows more than the one before.
+  enum Limit { kNoise, kDoubt, kGross, kLimits };
+
+  struct State {
+    Moments moments;
+    double largest_expected = 0;
+    // The least that passes every finite element, with the other tolerance left as it is.
+    double needed_atol = 0;
+    double needed_rtol = 0;
+    // With the relative part of the noise as rtol, the atol that passes every run that has only noise.
+    double noise_atol = 0;
+    bool exceeds[kLimits] = {};
+  };
+
+  RunShape runs;
+  double unit = 1;  // A power of two that keeps the squares in range.
+  // Errors within these tolerances are only summed.
+  double rtol = 0;
+  double atol = HUGE_VAL;
+  Allowance limits[kLimits] = {};
+  double least_scale = 0;
+  double mask_size = HUGE_VAL;  // Larger values that are equal on both sides are masks, and give no scale.
+
+  template <class Reader>
+  GPUDIFF_SHARED void add(State& state, const Reader& reader, const Run& run, std::byte* /*scratch*/) const {
+    Moments sums;
+    double squares = 0;  // Of the values that give the scale.
+    int counted = 0;
+    int zeroed = 0;
+    double excess[kLimits] = {};
+    int worst = 0;
+    reader.each(run.first, run.count, [&](const Number& a, const Number& e, int i) {
+      const double size = modulus(e.re, e.im);
+      const double error = modulus(a.re - e.re, a.im - e.im);
+      if (!(error < HUGE_VAL)) return;
+      const double square = (size * unit) * (size * unit);
+      sums.error += (error * unit) * (error * unit);
+      sums.expected += square;
+      sums.product += (a.re - e.re) * unit * (e.re * unit);
+      if (e.kind == Kind::complex) sums.product += (a.im - e.im) * unit * (e.im * unit);
+      state.largest_expected = larger(state.largest_expected, size);
+      if (error > 0 || (size > 0 && size <= mask_size)) {
+        squares += square;
+        ++counted;
+      }
+      if (error <= atol + rtol * size) return;
+      zeroed += a.re == 0 && a.im == 0 ? 1 : 0;
+      state.needed_atol = larger(state.needed_atol, error - rtol * size);
+      if (error - atol > state.needed_rtol * size) state.needed_rtol = (error - atol) / size;
+      if (error - limits[kNoise].relative * size > excess[kNoise]) worst = i;
+      for (int k = 0; k < kLimits; ++k) excess[k] = larger(excess[k], error - limits[k].relative * size);
+    });
+    state.moments.merge(sums);
+    if (excess[kNoise] == 0) return;
+
+    double scale = larger(sqrt(squares / counted) / unit, least_scale);
+    const double allowed = limits[kNoise].local * scale;
+    const double others = sums.error - (excess[kNoise] * unit) * (excess[kNoise] * unit);
+    // A column of large values explains one error of a run, but not all of them.
+    if (excess[kNoise] > allowed && (others < sums.error / 2 || others < counted * square_of(allowed) / 4)) {
+      const double wider = column_scale(reader, run, worst);
+      if (wider > 2 * scale) scale = wider;
+    }
+    // However small the values are, rounding does not turn a whole run into zeros.
+    const bool is_unwritten = zeroed == counted && zeroed >= 8;
+    for (int k = 0; k < kLimits; ++k) state.exceeds[k] |= is_unwritten || excess[k] > limits[k].local * scale;
+    if (!is_unwritten && excess[kNoise] <= limits[kNoise].local * scale) {
+      state.noise_atol = larger(state.noise_atol, excess[kNoise]);
+    }
+  }
+
+  GPUDIFF_SHARED static void merge(State& into, const State& other) {
+    into.moments.merge(other.moments);
+    into.largest_expected = larger(into.largest_expected, other.largest_expected);
+    into.needed_atol = larger(into.needed_atol, other.needed_atol);
+    into.needed_rtol = larger(into.needed_rtol, other.needed_rtol);
+    into.noise_atol = larger(into.noise_atol, other.noise_atol);
+    for (int k = 0; k < kLimits; ++k) into.exceeds[k] |= other.exceeds[k];
+  }
+
+ private:
+  GPUDIFF_SHARED double square_of(double value) const { return (value * unit) * (value * unit); }
+
+  // The size of the values in one column of the nearby rows, times how much larger this row is than those.
+  template <class Reader>
+  GPUDIFF_SHARED double column_scale(const Reader& reader, const Run& run, int place) const {
+    constexpr int kSide = 8;
+    const uint64_t own_row = run.row_first / run.row_width;
+    const uint64_t first_row = own_row - smaller<uint64_t>(own_row, kSide / 2);
+    const uint64_t end_row = smaller(first_row + kSide + 1, reader.walk().count / run.row_width);
+    const int width = smaller(kSide, run.count);
+    const int start = smaller(place / kSide * kSide, run.count - width);
+    double column = 0;
+    double own = 0;
+    double others = 0;
+    for (uint64_t row = first_row; row < end_row; ++row) {
+      const uint64_t first = row * run.row_width + (run.first - run.row_first) + start;
+      reader.each(first, width, [&](const Number& /*actual*/, const Number& e, int i) {
+        const double size = modulus(e.re, e.im);
+        const double square = size <= mask_size && size < HUGE_VAL ? square_of(size) : 0;
+        column += start + i == place && row != own_row ? square : 0;
+        own += start + i != place && row == own_row ? square : 0;
+        others += start + i != place && row != own_row ? square : 0;
+      });
+    }
+    return others > 0 ? sqrt(column / others * own) / unit : 0;
+  }
+};
+
+}  // namespace gpudiff
