@@ -35,19 +35,18 @@ def _quietly(debugger: str, program: Path, commands: Sequence[str], **options: A
 
 
 class Session:
-    def __init__(self, debugger: str, commands: Sequence[str]) -> None:
-        self._text = _quietly(
-            debugger, tools.cuda_program(HERE / "program.cu"), commands, arguments=["stop"], timeout=300
-        )
-        self._timed = [json.loads(line) for line in re.findall("^TIMED (.*)", self._text, re.M)]
+    def __init__(self, debugger: str, commands: Sequence[str], program: Path | None = None, mode: str = "stop") -> None:
+        program = program or tools.cuda_program(HERE / "program.cu")
+        self.text = _quietly(debugger, program, commands, arguments=[mode], timeout=300)
+        self._timed = [json.loads(line) for line in re.findall("^TIMED (.*)", self.text, re.M)]
 
     def timing(self, label: str, expected_output: str = "", per: int = 1) -> Timing:
         runs = [run for run in self._timed if run["label"] == label]
-        assert runs and all(expected_output in run["output"] for run in runs), self._text
+        assert runs and all(expected_output in run["output"] for run in runs), self.text
         return Timing.of([sample / per for run in runs for sample in run["samples"]])
 
     def memory(self) -> list[float]:
-        return [float(number) for number in re.findall("^MEMORY (.*)", self._text, re.M)]
+        return [float(number) for number in re.findall("^MEMORY (.*)", self.text, re.M)]
 
 
 def _context_creation() -> Timing:

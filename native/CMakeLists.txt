@@ -12,6 +12,6 @@ function(hide_cxx_runtime target)
                       -Wl,-z,now,--version-script=${PROJECT_SOURCE_DIR}/native/exports.map)
 endfunction()
 
-foreach(layer core engine peer inferior debugger sdk bindings)
+foreach(layer core engine peer rewriter inferior debugger sdk bindings)
   add_subdirectory(${layer})
 endforeach()

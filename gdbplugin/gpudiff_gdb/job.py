@@ -30,6 +30,7 @@ from gpudiff_common.syntax.options import Parsed, Usage
 from gpudiff_common.syntax.words import split_words
 
 from . import casts, engine, observers, references, settings, snapshots
+from .blame import suspects
 from .buffer import Buffer
 from .expressions import Expressions, is_member, is_type
 from .launches.operands import LaunchOperands, untyped
@@ -94,6 +95,7 @@ class Job:
             finally:
                 references.show_output()
         if isinstance(request, Compare) and isinstance(result, CheckResult):
+            suspects.remember(result.suspect)
             observers.tell(result)
         return result
 

@@ -16,6 +16,10 @@ def library(name: str) -> str:
     return os.path.join(_PLUGIN, "lib", f"libgpudiff_{name}.so")
 
 
+def program(name: str) -> str:
+    return os.path.join(_PLUGIN, "lib", f"gpudiff-{name}")
+
+
 def _expected_python(name: str) -> str:
     """That of the environment around us, or the one that `cmake --install` wrote down."""
     record = os.path.join(_PACKAGE, "interpreter")

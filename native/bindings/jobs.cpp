@@ -3,8 +3,10 @@
 #include "bindings/casters.hpp"
 #include "core/base/progress.hpp"
 #include "engine/jobs/compare.hpp"
+#include "engine/jobs/element.hpp"
 #include "engine/jobs/print.hpp"
 #include "engine/jobs/verdict.hpp"
+#include "engine/operand/resolve.hpp"
 
 namespace gpudiff {
 namespace {
@@ -39,6 +41,17 @@ Report compare_operands(const Operand& actual, const Operand& expected, CompareO
   return compare(actual, expected, options);
 }
 
+// On one of the operands that were compared.
+std::optional<protocol::Element> first_suspect(const Report& report, const std::vector<Operand>& operands,
+                                               const CompareOptions& options, size_t side) {
+  if (!report.first_flat) return std::nullopt;
+  std::vector<std::string> reported_before;
+  const Side resolved = resolve(operands, options.shape, reported_before).at(side);
+  if (report.first.empty()) return element_of(resolved, unflatten(*report.first_flat, report.part.whole), nullptr);
+  const ElementPair& values = report.first[0].raw;
+  return element_of(resolved, report.first[0].index, (side == 0 ? values.actual : values.expected).bytes);
+}
+
 bool report_forgives(const Report& report, double error, double expected) {
   return report.rule && forgives(*report.rule, error, expected);
 }
@@ -69,6 +82,10 @@ void bind_contents(py::module_& module) {
       .def_property_readonly("columns", columns_of)
       .def("reader", &Contents::reader, WithoutGil())
       .def("storage_reader", &Contents::storage_reader, WithoutGil())
+      .def(
+          "element",
+          [](const Contents& contents, const std::optional<Index>& index) { return find_element(contents.side(), index); },
+          WithoutGil())
       .def("describe_copy", &Contents::describe_copy)
       .def(
           "print",
@@ -99,6 +116,7 @@ void bind_jobs(py::module_& module) {
       .def_readwrite("hints", &Report::hints)
       .def("add_experiment", add_experiment)
       .def("take_truth", [](Report& report, const Report& other) { report.truth = other.truth; })
+      .def("first_suspect", first_suspect)
       .def("forgives", report_forgives)
       .def("json", report_json)
       .def("picture", picture_json)

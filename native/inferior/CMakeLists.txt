@@ -17,7 +17,7 @@ hide_cxx_runtime(gpudiff_helper)
 # In the debugged or traced program, once it uses CUDA: what follows launches, and the observers of those.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS launches/*.cpp trace/*.cpp blame/*.cpp)
 add_library(gpudiff_launches MODULE ${sources})
-target_link_libraries(gpudiff_launches PRIVATE gpudiff_engine)
+target_link_libraries(gpudiff_launches PRIVATE gpudiff_engine gpudiff_rewriter)
 target_link_options(gpudiff_launches PRIVATE -Wl,--as-needed)
 hide_cxx_runtime(gpudiff_launches)
 

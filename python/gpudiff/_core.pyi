@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from gpudiff_common.protocol.arrays import Description, View
+from gpudiff_common.protocol.arrays import Element, Description, View
 from gpudiff_common.protocol.lockstep import JoinedCheck, Outcome, ProcessId
 from gpudiff_common.protocol.options import Options
 from gpudiff_common.protocol.records import Record
@@ -147,6 +147,9 @@ class Report:
     def mismatches(self) -> int: ...
     @property
     def first_flat(self) -> int | None: ...
+    def first_suspect(self, operands: list[Operand], options: Options, side: int, /) -> Element | None:
+        """On one of the operands that were compared."""
+
     def forgives(self, error: float, expected: float, /) -> bool:
         """Whether an element that is `error` above `expected` would match."""
 
@@ -182,6 +185,7 @@ class Contents:
 
     def reader(self, column: int, /) -> Reader: ...
     def storage_reader(self) -> Reader: ...
+    def element(self, index: tuple[int, ...] | None, /) -> Element: ...
     def describe_copy(self) -> Description:
         """The description of what storage_reader() gives."""
 

@@ -98,6 +98,12 @@ def cuda_program(source, *flags, architecture="native"):
     )
 
 
+def program_with_ptx(source, *flags):
+    """As `-arch=sm_90` builds it. `-arch=native` keeps no PTX."""
+    capability = run("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader").split()[0]
+    return cuda_program(source, *flags, architecture="sm_" + capability.replace(".", ""))
+
+
 def line_of(source, marker):
     lines = (PROGRAMS / source).read_text().splitlines()
     return f"{Path(source).name}:{next(number for number, line in enumerate(lines, 1) if marker in line)}"

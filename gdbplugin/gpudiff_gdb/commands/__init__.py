@@ -26,6 +26,7 @@ _COMMANDS = (
     (WATCH, "watch"),
     (BREAK, "break_"),
     (LAUNCHES, "launches"),
+    (usages.BLAME, "blame"),
     (usages.STATUS, "status"),
     (usages.BUFFERS, "buffers"),
 )

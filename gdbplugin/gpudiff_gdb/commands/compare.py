@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from gpudiff_common.syntax import requests, usages
 
+from .. import terminal
+from ..blame import suspects
 from ..job import Job
 from ..variables import set_variables
 from .output import show
@@ -19,3 +21,5 @@ def run(line: str) -> None:
         # Not before: the operands may use them.
         set_variables(result)
     show(result, options)
+    if not options.get("json") and (hint := suspects.hint()):
+        terminal.write(hint + "\n")

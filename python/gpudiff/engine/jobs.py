@@ -14,12 +14,14 @@ from gpudiff.engine.reading import pieces
 from gpudiff.engine.session import Session
 from gpudiff.engine.sources import Sources
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.arrays import Element
 from gpudiff_common.protocol.jobs import (
     ArrayRequest,
     CheckFinite,
     CheckResult,
     Compare,
     Dump,
+    FindElement,
     Output,
     PlacedFile,
     PlaceFile,
@@ -27,7 +29,7 @@ from gpudiff_common.protocol.jobs import (
     SnapshotResult,
     TakeSnapshot,
 )
-from gpudiff_common.protocol.operands import CallOperand, FileOperand, Operand
+from gpudiff_common.protocol.operands import CallOperand, FileOperand, Operand, ProgramOperand
 from gpudiff_common.protocol.options import Options
 
 
@@ -80,6 +82,8 @@ def compare(request: Compare, session: Session | None = None) -> CheckResult:
             report.hints = [
                 f"--explain calls {call.name} again with likely slips, to find one that gives actual"
             ]
+        in_program = [side for side in (0, 1) if isinstance(request.operands[side], ProgramOperand)]
+        suspect = report.first_suspect([actual, expected, *truth], options, in_program[0]) if in_program else None
         if saved:
             saved.write(json.loads(report.json()))
         if report.mismatches:
@@ -95,6 +99,7 @@ def compare(request: Compare, session: Session | None = None) -> CheckResult:
         warnings=tuple(report.warnings),
         mismatches=report.mismatches,
         first=-1 if report.first_flat is None else report.first_flat,
+        suspect=suspect,
     )
 
 
@@ -135,6 +140,11 @@ def check_finite(request: CheckFinite, session: Session | None = None) -> CheckR
         mismatches=found.count,
         first=found.first_flat if found.count else -1,
     )
+
+
+def find_element(request: FindElement, session: Session) -> Element:
+    with _sources(request, session) as sources:
+        return sources.contents(request.operands[0], request.options).element(request.index)
 
 
 def dump(request: Dump, session: Session | None = None) -> Output:

@@ -53,6 +53,7 @@ HANDLERS: dict[type, Callable[[Any, Session], Record]] = {
     protocol.Compare: jobs.compare,
     protocol.Dump: jobs.dump,
     protocol.EngineStatus: _status,
+    protocol.FindElement: jobs.find_element,
     protocol.ListKeys: _keys,
     protocol.PlaceFile: jobs.place_file,
     protocol.Print: jobs.print_array,

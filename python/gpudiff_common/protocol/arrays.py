@@ -53,6 +53,20 @@ class View(Record):
     as_order: Optional[str] = None  # "C" or "F".
 
 
+class Element(Record):
+    """One element of an array of the program, as gpu-blame follows it."""
+
+    label: str
+    dtype: str
+    address: int
+    value: str = ""  # Its bytes in hexadecimal, if they are known.
+    field: str = ""  # ".x" in an array of structs.
+    # All empty for a lone value, such as `d_c[i * n + j]`.
+    index: Tuple[int, ...] = ()
+    shape: Tuple[int, ...] = ()
+    strides: Tuple[int, ...] = ()  # In bytes.
+
+
 class Step(NamedTuple):
     repeats: int
     stride: int

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Dict, Optional, Tuple
 
-from .arrays import Description
+from .arrays import Description, Element
 from .messages import Done, R, Request
 from .operands import FileOperand, Operand
 from .options import Options
@@ -35,6 +35,7 @@ class Output(Record):
 class CheckResult(Output):
     mismatches: int
     first: int  # The flat index of the first, or -1.
+    suspect: Optional[Element] = None  # The first, where a side is the program's.
 
     def json_line(self) -> str:
         return json.dumps(self.report, separators=(",", ":"), ensure_ascii=False)
@@ -50,6 +51,10 @@ class CheckFinite(ArrayRequest[CheckResult], tag="check_finite"):
 
 class Print(ArrayRequest[Output], tag="print"):
     pass
+
+
+class FindElement(ArrayRequest[Element], tag="find_element"):
+    index: Optional[Tuple[int, ...]] = None  # An operand of one element needs none.
 
 
 class Dump(ArrayRequest[Output], tag="dump"):

@@ -43,6 +43,15 @@ def _slice(text: str, evaluate: Callable[[str], int]) -> str:
     from .operands import evaluated_slice
 
     return evaluated_slice(text, evaluate)
+def _index(text: str, evaluate: Callable[[str], int]) -> tuple[int, ...]:
+    """Also as a report shows it: [191, 0]."""
+    return _integers(text[1:-1] if text.startswith("[") and text.endswith("]") else text, evaluate)
+
+
+def _writer(text: str, _: object) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) > 0):
+        raise ValueError("a writer's number, from 1")
+    return int(text)
 
 
 def path(text: str, _: object = None) -> str:
@@ -67,8 +76,9 @@ def _reading(prefix: str, side: str) -> tuple[Option, ...]:
 
 _JSON = Option("--json", "Print one line of JSON in place of the text.")
 _FORCE = Option("--force", "Replace a file that exists.")
+_SHAPE = Option("--shape", "The shape of sides that have none.", "R,C", _integers)
 _VIEW = (
-    Option("--shape", "The shape of sides that have none.", "R,C", _integers),
+    _SHAPE,
     Option("--slice", "Only this part, as in NumPy: 0:4,992:", "SLICE"),
     Option("--no-sync", "Read memory now, without waiting for queued GPU work."),
     _JSON,
@@ -176,6 +186,28 @@ REFERENCE = Usage(
     ),
     "The script's top-level arrays and functions become ref:NAME.\nRun the command again to reload it.",
     passes_on=True,
+)
+BLAME = Usage(
+    "gpu-blame",
+    "Find the thread and the line that wrote an element, and stop there.",
+    "[LVALUE | OPERAND --at I,J]",
+    0,
+    1,
+    (
+        Option("--at", "The index of the element in OPERAND.", "I,J", _index),
+        Option("--stop", "Stop in this writer of the list, and not in the last.", "K", _writer),
+        Option("--list", "Stop in no writer."),
+        *_reading("", "the operand"),
+        _SHAPE,
+        _JSON,
+    ),
+    """It runs the program again, up to the present stop. With no operand it takes
+the first suspect of the last comparison or trace.
+
+Examples:
+  gpu-blame
+  gpu-blame d_c@(M,N) --at 191,0
+  gpu-blame d_c[i * n + j] --list""",
 )
 STATUS = Usage(
     "gpu-status", "Show what gpudiff can do here, and why anything is missing.", "", 0, 0, (_JSON,)

@@ -1,0 +1,183 @@
+#include "rewriter/cubin.hpp"
+
+#include <elf.h>
+
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "rewriter/scanning.hpp"
+#include "rewriter/sources.hpp"
+#include "rewriter/system.hpp"
+
+namespace gpudiff::rewriter {
+namespace {
+
+constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
+
+template <class T>
+T read_struct(std::string_view bytes, uint64_t offset) {
+  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) throw Error("the cubin is cut short");
+  T value;
+  memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+std::string_view string_at(std::string_view table, uint64_t offset) {
+  table = table.substr(std::min(offset, table.size()));
+  return table.substr(0, table.find('\0'));
+}
+
+std::map<std::string_view, std::string_view> sections_of(std::string_view cubin) {
+  const auto header = read_struct<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](uint64_t index) {
+    return read_struct<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  const auto contents = [&](const Elf64_Shdr& it) {
+    return cubin.substr(std::min(it.sh_offset, cubin.size()), it.sh_size);
+  };
+  const std::string_view names = contents(section(header.e_shstrndx));
+  std::map<std::string_view, std::string_view> sections;
+  for (uint64_t i = 0; i < header.e_shnum; ++i)
+    sections[string_at(names, section(i).sh_name)] = contents(section(i));
+  return sections;
+}
+
+uint64_t symbol_index(std::string_view cubin, std::string_view name) {
+  auto sections = sections_of(cubin);
+  const std::string_view symbols = sections[".symtab"];
+  for (uint64_t i = 0; i < symbols.size() / sizeof(Elf64_Sym); ++i) {
+    const auto symbol = read_struct<Elf64_Sym>(symbols, i * sizeof(Elf64_Sym));
+    if (string_at(sections[".strtab"], symbol.st_name) == name) return i;
+  }
+  throw Error("the cubin has no symbol " + std::string(name));
+}
+
+struct MachineInstruction {
+  std::string_view function;
+  uint64_t offset = 0;
+  std::string_view opcode;
+  SourceLine source;
+  uint64_t ptx_line = 0;
+
+  std::string_view name() const { return opcode.substr(0, opcode.find('.')); }
+  bool is_write() const {
+    return is_one_of(name(), {"ST", "STG", "ATOM", "ATOMG", "RED", "REDG", "UBLKCP", "UBLKRED"});
+  }
+  // The Sanitizer API reports none of these.
+  bool is_blind() const { return is_one_of(name(), {"UTMASTG", "UTMAREDG", "SUST", "SURED", "SUATOM"}); }
+};
+
+// The lines of a listing look like these. A line of source holds until the next one.
+//   .section .text.NAME,"ax",@progbits
+//   //## File "inner.h", line 7 inlined at "outer.cu", line 12
+//   //## File "outer.cu", line 12
+//   //## File ".nv_debug_ptx_txt", line 166
+//   /*0100*/  @P0 STG.E desc[UR4][R6.64], R10 ;
+std::vector<MachineInstruction> parse_listing(std::string_view listing) {
+  std::vector<MachineInstruction> instructions;
+  MachineInstruction current;
+  InlineStack stack;
+  for (std::string_view line : split(listing, "\n")) {
+    line = trim(line);
+    if (line.starts_with(".section")) {
+      current = {};
+      current.function = between(line, ".text.", ",");
+    } else if (line.starts_with("//## File")) {
+      const SourceLine source{between(line, "\"", "\""), leading_number(between(line, "\", line ", " "))};
+      if (source.file.starts_with(kPtxSection)) {
+        current.ptx_line = source.line;
+      } else {
+        stack.push_back(source);
+      }
+    } else if (line.starts_with("/*")) {
+      if (!stack.empty()) current.source = users_line(std::exchange(stack, {}));
+      const std::vector<std::string_view> words = split(between(line, "*/", ";"), " \t{");
+      if (words.empty()) continue;
+      current.offset = leading_number(line.substr(2), 16);
+      current.opcode = words[words[0].starts_with('@') && words.size() > 1 ? 1 : 0];
+      instructions.push_back(current);
+    }
+  }
+  return instructions;
+}
+
+// A library's cubin may hold thousands of kernels, which take minutes to list. Optimised code has a kernel's
+// callees in the kernel's own section, so that one is enough.
+std::string disassemble(const std::filesystem::path& path, const std::string& kernel) {
+  const std::string cubin = read_file(path);
+  const auto sections = sections_of(cubin);
+  std::vector<std::string> command = {"nvdisasm", "--print-code", "--print-line-info-inline", "--no-dataflow", path};
+  if (sections.contains(kPtxSection)) command.emplace_back("--print-line-info-ptx");
+  constexpr size_t kSmallCubin = 256 << 10;
+  if (cubin.size() > kSmallCubin && !sections.contains(".debug_info"))
+    command.insert(command.end(), {"--cuda-function-index", std::to_string(symbol_index(cubin, kernel))});
+  return run_tool(command, path.parent_path());
+}
+
+std::string with_locations(std::string_view ptx, const std::vector<MachineInstruction>& instructions) {
+  // Where the machine code of one line of PTX is scattered, its write has the say.
+  std::map<uint64_t, SourceLine> sources;
+  for (const MachineInstruction& instruction : instructions) {
+    if (instruction.is_write() || !sources.contains(instruction.ptx_line))
+      sources[instruction.ptx_line] = instruction.source;
+  }
+  std::map<std::string_view, size_t> files;
+  std::string text;
+  size_t file = 0;
+  for (uint64_t number = 1; !ptx.empty(); ++number) {
+    const std::string_view line = ptx.substr(0, std::min(ptx.find('\n'), ptx.size() - 1) + 1);
+    ptx.remove_prefix(line.size());
+    // Only an instruction that stands alone is sure to start on its line. One without machine code of its own
+    // gets line 0, and not that of the one before.
+    const std::string_view bare = trim(line);
+    const bool is_known = sources.contains(number) && !sources[number].file.empty();
+    const bool is_alone = !bare.starts_with('.') && contains(bare, ";") && !bare.starts_with(')');
+    if (is_known) file = files.emplace(sources[number].file, files.size() + 1).first->second;
+    if (is_alone && (is_known || (file != 0 && contains(bare, "["))) && !contains(bare, "=")) {
+      text += ".loc " + std::to_string(file) + " " + std::to_string(is_known ? sources[number].line : 0) + " 0\n";
+    }
+    text += line;
+  }
+  for (const auto& [name, number] : files)
+    text += "\n.file " + std::to_string(number) + " \"" + std::string(name) + "\"\n";
+  return text;
+}
+
+}  // namespace
+
+bool is_cubin(std::string_view image) { return image.starts_with(ELFMAG); }
+
+bool has_kernel(std::string_view cubin, std::string_view kernel) {
+  return sections_of(cubin).contains(".text." + std::string(kernel));
+}
+
+std::optional<std::string> embedded_ptx(const std::filesystem::path& cubin, const std::string& kernel) {
+  const std::string bytes = read_file(cubin);
+  const auto sections = sections_of(bytes);
+  if (!sections.contains(kPtxSection) || !has_kernel(bytes, kernel)) return std::nullopt;
+  std::string ptx(sections.at(kPtxSection));
+  std::ranges::replace(ptx, '\0', '\n');
+  try {
+    return with_locations(ptx, parse_listing(disassemble(cubin, kernel)));
+  } catch (const Error&) {
+    return ptx;
+  }
+}
+
+Description describe_machine_code(const std::filesystem::path& cubin, const std::string& kernel) {
+  const std::string listing = disassemble(cubin, kernel);
+  Description description;
+  for (const MachineInstruction& instruction : parse_listing(listing)) {
+    if (instruction.is_blind() && description.blind_opcodes.empty())
+      description.blind_opcodes.emplace_back(instruction.opcode);
+    if (!instruction.is_write()) continue;
+    Site& site = description.sites.emplace_back();
+    site.source = instruction.source.text();
+    site.function = instruction.function;
+    site.offset = instruction.offset;
+  }
+  return description;
+}
+
+}  // namespace gpudiff::rewriter
