@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from benchmarks import blaming, debugging, launches, library
+from benchmarks import blaming, debugging, launches, library, tracing
 from benchmarks.rows import markdown
 from gpudiff import Error, _core
 
@@ -11,6 +11,7 @@ GROUPS = {
     "gpu-debugger": debugging.gpu_rows,
     "gpu-launches": launches.gpu_rows,
     "gpu-blame": blaming.gpu_rows,
+    "gpu-trace": tracing.gpu_rows,
     "cpu": library.cpu_rows,
     "start": debugging.cpu_rows,
 }

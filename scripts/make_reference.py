@@ -12,7 +12,7 @@ from pathlib import Path
 import gpudiff
 from gpudiff.cli.commands import COMMANDS
 from gpudiff_common.dtypes import DTYPES
-from gpudiff_common.syntax import defaults, launches, usages, watches
+from gpudiff_common.syntax import defaults, launches, traces, usages, watches
 from gpudiff_common.syntax.options import Option, Usage
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
@@ -39,7 +39,7 @@ def command(usage: Usage) -> str:
 def commands() -> str:
     defined = [
         value
-        for value in (vars(usages) | vars(watches) | vars(launches)).values()
+        for value in (vars(usages) | vars(watches) | vars(launches) | vars(traces)).values()
         if isinstance(value, Usage)
     ]
     return "\n\n".join(command(usage) for usage in defined if usage.name.startswith("gpu-"))

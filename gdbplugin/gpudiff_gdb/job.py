@@ -35,6 +35,7 @@ from .buffer import Buffer
 from .expressions import Expressions, is_member, is_type
 from .launches.operands import LaunchOperands, untyped
 from .program.access import Access
+from .trace import good
 
 
 class _BufferOperand(Operand):
@@ -114,7 +115,7 @@ class Job:
     def _find(self, operand: Operand, is_argument: bool) -> Operand:
         if isinstance(operand, ArgumentOperand):
             if operand.version == "good":
-                raise Error(f"{operand.label} is known only after `gpu-trace --good`.")
+                return good.resolve(operand, self.launch)
             return _operand_for(operand, self.launch.resolve(operand, is_argument))
         if isinstance(operand, SnapshotOperand):
             kept = snapshots.find(operand.name)

@@ -15,5 +15,6 @@ void bind_operands(py::module_& module);
 void bind_jobs(py::module_& module);
 void bind_protocol(py::module_& module);
 void bind_dlpack(py::module_& module);
+void bind_trace(py::module_& module);
 
 }  // namespace gpudiff

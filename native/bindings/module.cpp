@@ -75,4 +75,5 @@ PYBIND11_MODULE(_core, module) {
   bind_jobs(module);
   bind_protocol(module);
   bind_dlpack(module);
+  bind_trace(module);
 }

@@ -22,3 +22,18 @@ target_link_options(gpudiff_launches PRIVATE -Wl,--as-needed)
 hide_cxx_runtime(gpudiff_launches)
 
 install(TARGETS gpudiff_preload gpudiff_helper gpudiff_launches DESTINATION gpudiff_gdb/lib)
+
+if(GPUDIFF_KERNELS)
+  set(image ${PROJECT_BINARY_DIR}/native/trace.fatbin)
+  add_kernel_image(trace/kernels.cu ${image})
+  target_sources(gpudiff_launches PRIVATE ${image})
+  set_source_files_properties(trace/device.cpp PROPERTIES
+                              COMPILE_DEFINITIONS GPUDIFF_TRACE_IMAGE="${image}" OBJECT_DEPENDS ${image})
+endif()
+
+# In a traced program, from its first instruction: tells the tracer of PyTorch's tensors.
+add_library(gpudiff_torch MODULE torch/blocks.cpp)
+target_compile_options(gpudiff_torch PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+target_link_options(gpudiff_torch PRIVATE -Wl,--as-needed)
+target_link_libraries(gpudiff_torch PRIVATE ${CMAKE_DL_LIBS})
+install(TARGETS gpudiff_torch DESTINATION gpudiff_gdb/lib)

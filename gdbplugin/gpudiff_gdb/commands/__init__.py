@@ -11,6 +11,7 @@ from gpudiff_common.screen import wrapped
 from gpudiff_common.syntax import usages
 from gpudiff_common.syntax.launches import BREAK, LAUNCHES
 from gpudiff_common.syntax.options import Usage
+from gpudiff_common.syntax.traces import TRACE
 from gpudiff_common.syntax.watches import WATCH
 
 from .. import observers, settings, terminal
@@ -27,6 +28,7 @@ _COMMANDS = (
     (BREAK, "break_"),
     (LAUNCHES, "launches"),
     (usages.BLAME, "blame"),
+    (TRACE, "trace"),
     (usages.STATUS, "status"),
     (usages.BUFFERS, "buffers"),
 )

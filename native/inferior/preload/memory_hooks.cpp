@@ -65,7 +65,8 @@ CUresult on_free(Real<Address> real, Address address) {
 
 template <bool kPerThread>
 CUresult on_free_async(decltype(&cuMemFreeAsync) real, CUdeviceptr address, CUstream stream) {
-  return while_freeing(address, 0, explicit_stream<kPerThread>(stream), [&] { return real(address, stream); });
+  return while_freeing(address, 0, explicit_stream<kPerThread>(stream),
+                       [&] { return real(address, stream); });
 }
 
 CUresult on_unmap(decltype(&cuMemUnmap) real, CUdeviceptr address, size_t size) {
@@ -86,19 +87,20 @@ CUresult on_set_access(decltype(&cuMemSetAccess) real, CUdeviceptr address, size
   X(cuMemAllocManaged, "cuMemAllocManaged", 6000, on_alloc<GPUDIFF_MANAGED>, CUdeviceptr*, size_t, unsigned) \
   X(cuMemAllocHost_v2, "cuMemAllocHost", 3020, on_alloc<GPUDIFF_PINNED>, void**, size_t)                     \
   X(cuMemHostAlloc, "cuMemHostAlloc", 2020, on_alloc<GPUDIFF_PINNED>, void**, size_t, unsigned)              \
-  GPUDIFF_TWINS(X, _ptsz, cuMemAllocAsync, "cuMemAllocAsync", 11020, on_alloc_async, CUdeviceptr*, size_t,      \
-                    CUstream)                                                                                \
-  GPUDIFF_TWINS(X, _ptsz, cuMemAllocFromPoolAsync, "cuMemAllocFromPoolAsync", 11020, on_alloc_async,            \
-                    CUdeviceptr*, size_t, CUmemoryPool, CUstream)                                            \
+  GPUDIFF_TWINS(X, _ptsz, cuMemAllocAsync, "cuMemAllocAsync", 11020, on_alloc_async, CUdeviceptr*, size_t,   \
+                CUstream)                                                                                    \
+  GPUDIFF_TWINS(X, _ptsz, cuMemAllocFromPoolAsync, "cuMemAllocFromPoolAsync", 11020, on_alloc_async,         \
+                CUdeviceptr*, size_t, CUmemoryPool, CUstream)                                                \
   X(cuMemHostRegister, "cuMemHostRegister", 4000, on_map<GPUDIFF_PINNED>, void*, size_t, unsigned)           \
   X(cuMemHostRegister_v2, "cuMemHostRegister", 6050, on_map<GPUDIFF_PINNED>, void*, size_t, unsigned)        \
   X(cuMemMap, "cuMemMap", 10020, on_map<GPUDIFF_VMM>, CUdeviceptr, size_t, size_t,                           \
     CUmemGenericAllocationHandle, unsigned long long)                                                        \
-  X(cuMemSetAccess, "cuMemSetAccess", 10020, on_set_access, CUdeviceptr, size_t, const CUmemAccessDesc*, size_t) \
+  X(cuMemSetAccess, "cuMemSetAccess", 10020, on_set_access, CUdeviceptr, size_t, const CUmemAccessDesc*,     \
+    size_t)                                                                                                  \
   X(cuMemFree_v2, "cuMemFree", 3020, on_free, CUdeviceptr)                                                   \
   X(cuMemFreeHost, "cuMemFreeHost", 2000, on_free, void*)                                                    \
   X(cuMemHostUnregister, "cuMemHostUnregister", 4000, on_free, void*)                                        \
-  GPUDIFF_TWINS(X, _ptsz, cuMemFreeAsync, "cuMemFreeAsync", 11020, on_free_async, CUdeviceptr, CUstream)        \
+  GPUDIFF_TWINS(X, _ptsz, cuMemFreeAsync, "cuMemFreeAsync", 11020, on_free_async, CUdeviceptr, CUstream)     \
   X(cuMemUnmap, "cuMemUnmap", 10020, on_unmap, CUdeviceptr, size_t)
 GPUDIFF_DEFINE_HOOKS(HOOKS);
 

@@ -55,6 +55,12 @@ def _run(words: list[str]) -> int:
     return command.main(words)
 
 
+def _trace(words: list[str]) -> int:
+    from gpudiff.cli.trace import command
+
+    return command.main(words)
+
+
 def _demo(words: list[str]) -> int:
     from gpudiff.cli import demo
 
@@ -90,6 +96,7 @@ COMMANDS = {
     "demo": _Command("run the bundled example to its report", _demo),
     "compare": _Command("compare two files, references or recordings", _compare, takes_words=True),
     "run": _Command("run a program under a file of checks, for CI", _run, takes_words=True),
+    "trace": _Command("find the first kernel of a program that goes wrong", _trace, takes_words=True),
 }
 
 

@@ -37,7 +37,9 @@ def check_writable(path: str) -> None:
 def _add_case(suite: ElementTree.Element, case: Case) -> None:
     added = ElementTree.SubElement(suite, "testcase", name=_clean(case.name), classname=suite.attrib["name"])
     if case.outcome in _TAGS:
-        fault = ElementTree.SubElement(added, _TAGS[case.outcome], message=_clean(case.summary.partition("\n")[0]))
+        fault = ElementTree.SubElement(
+            added, _TAGS[case.outcome], message=_clean(case.summary.partition("\n")[0])
+        )
         fault.text = _clean("\n".join(case.details))
     elif case.summary:
         ElementTree.SubElement(added, "system-out").text = _clean(case.summary)
