@@ -43,6 +43,7 @@ endif()
 
 # An installation is a directory of Python packages, as site-packages is.
 install(DIRECTORY python/gpudiff python/gpudiff_common gdbplugin/gpudiff_gdb DESTINATION . PATTERN __pycache__ EXCLUDE)
+install(FILES python/pytest_gpudiff.py DESTINATION .)
 include(cmake/source.cmake)
 
 # Without pip, nothing else makes the command, or says which Python the engine is to run in.

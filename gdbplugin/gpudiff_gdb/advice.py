@@ -8,6 +8,7 @@ import re
 import gdb
 
 from gpudiff_common.syntax.options import nearest
+from gpudiff_common.syntax.paths import is_file_name
 
 from .program import cuda_gdb
 
@@ -21,6 +22,8 @@ def advice(text: str, fault: str) -> str:
         return f"To compare with a script's array, start it with `gpu-reference {text}`, and name ref:ARRAY."
     if os.path.isfile(os.path.expanduser(text.strip("\"'"))):
         return f"If you mean the file, write file:{text}"
+    if is_file_name(text) and "No symbol" in fault:
+        return "No file has that name either."
     if gdb.selected_thread() is None:
         return "The program is not running: start it with `run`, and stop at a breakpoint."
     if "optimized out" in fault:

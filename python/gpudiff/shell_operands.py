@@ -4,7 +4,8 @@ import os
 
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.operands import ExpressionOperand, Operand, SnapshotOperand, walk
-from gpudiff_common.syntax.operands import absolute_path, parse_operand
+from gpudiff_common.syntax.operands import parse_operand
+from gpudiff_common.syntax.paths import absolute_path
 
 
 def literal(text: str) -> int:

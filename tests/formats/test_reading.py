@@ -75,8 +75,7 @@ def test_raw_bytes(tmp_path):
 def test_a_suffix_that_disagrees_with_the_content(tmp_path):
     path = save(tmp_path / "a.npy", a=ARRAY).rename(tmp_path / "a.bin")
     assert not formats.needs_dtype(str(path), True)
-    with formats.open_array(str(path), dtype="uint8") as stored:
-        assert "starts like a .npy" in stored.warnings[0]
+    assert_same(load(path, dtype="uint8"), ARRAY)
     with formats.open_array(str(save(tmp_path / "a.csv", a=ARRAY)), by_magic=True, dtype="uint8") as stored:
         assert "raw bytes" in stored.warnings[0]
 
@@ -143,7 +142,6 @@ BAD_FILES = [
     ("a.npy", npy_of((1,), "|O"), "object array"),
     ("a.npy", npy_of((1,), [("x", "<f4"), ("y", "<f4")]), "'x', 'y'"),
     ("a.npy", npy("[" * 5000), "not a valid .npy"),
-    ("a.npy", zipped(npy_of((4,))), r"like a \.npz"),
     ("a.npy", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ("a.npz", zipped(npy_of((1 << 40,))), "cut short"),
     ("a.npz", zipped(npy_of((4,)), zipfile.ZIP_BZIP2), "deflate"),

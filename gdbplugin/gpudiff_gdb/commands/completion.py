@@ -12,8 +12,8 @@ import gdb
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.jobs import ListKeys
 from gpudiff_common.protocol.peers import ListNames
-from gpudiff_common.syntax.operands import FILE, absolute_path
 from gpudiff_common.syntax.options import Usage
+from gpudiff_common.syntax.paths import absolute_path, is_file_name, split_key
 
 
 def complete(usage: Usage, text: str, word: str | None) -> list[str] | int:
@@ -41,7 +41,6 @@ def _candidates(usage: Usage, previous: str, last: str) -> list[str] | None:
 def _prefixed(last: str) -> list[str]:
     from .. import engine, references, snapshots
 
-    file = FILE.match(last)
     if last.startswith("ref:"):
         return [f"ref:{name}" for name in references.ask(ListNames(), 0.5).names]
     if last.startswith("snap:"):
@@ -49,14 +48,14 @@ def _prefixed(last: str) -> list[str]:
     if last.startswith(("file:", "run:")):
         prefix, _, path = last.partition(":")
         return [f"{prefix}:{found}" for found in _paths(path)]
-    if file and file[2] is not None:
-        keys = engine.run(ListKeys(path=absolute_path(file[1]))).keys
-        return [f"{file[1]}:{key}" for key in keys]
+    path, key = split_key(last)
+    if key is not None:
+        return [f"{path}:{key}" for key in engine.run(ListKeys(path=absolute_path(path))).keys]
     return []
 
 
 def _is_path(last: str) -> bool:
-    return "/" in last or (bool(last) and any(FILE.match(path) for path in _paths(last)))
+    return "/" in last or (bool(last) and any(map(is_file_name, _paths(last))))
 
 
 def _paths(start: str) -> list[str]:

@@ -13,7 +13,7 @@ from gpudiff_common.protocol.operands import (
     SnapshotOperand,
 )
 from gpudiff_common.syntax import requests, usages
-from gpudiff_common.syntax.operands import absolute_path
+from gpudiff_common.syntax.paths import absolute_path
 from gpudiff_common.syntax.words import unquote
 
 from ..job import Job

@@ -14,6 +14,11 @@ Shape joined(Shape head, const Shape& tail) {
   return head;
 }
 
+Shape without_unit_axes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 Shape flat_shape(uint64_t count) { return {static_cast<int64_t>(count)}; }
 
 }  // namespace
@@ -72,15 +77,36 @@ void Draft::take_shape(const Shape& shape, bool counts_elements) {
 
 bool Draft::can_become(const Shape& target) const {
   if (full_shape() == target) return true;
-  if (outer().size() > 1 || count_of(full_shape()) != count_of(target)) return false;
+  if (outer().size() > 1) {
+    return ends_with_tail(target) && without_unit_axes(outer()) == without_unit_axes(without_tail(target));
+  }
+  if (count_of(full_shape()) != count_of(target)) return false;
   return ends_with_tail(target) || (operand_.fields.empty() && is_dense());
 }
 
 void Draft::become(const Shape& target) {
   if (full_shape() == target) return;
+  if (outer().size() > 1) return change_unit_axes(without_tail(target));
   if (!ends_with_tail(target)) drop_lanes();
   operand_.strides = strides_for(without_tail(target), shape_text(target));
   operand_.shape = without_tail(target);
+}
+
+void Draft::change_unit_axes(const Shape& shape) {
+  // A pitch, --strides and --order speak of the axes as they are now.
+  const Strides old_strides = final_strides();
+  operand_.pitch.reset();
+  operand_.as_strides.reset();
+  operand_.as_order.reset();
+  Strides strides = dense_strides(shape, element_size());
+  size_t old_axis = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    while (outer()[old_axis] == 1) ++old_axis;
+    strides[axis] = old_strides[old_axis++];
+  }
+  operand_.strides = strides;
+  operand_.shape = shape;
 }
 
 Side Draft::finish() const {

@@ -50,6 +50,8 @@ class Draft {
   bool is_plain_struct() const;
 
   void drop_lanes();
+  // To a shape that differs only by axes of length 1.
+  void change_unit_axes(const Shape& shape);
   // As NumPy's view(): the last axis grows or shrinks.
   void reinterpret(DType dtype);
   // The strides of `shape` laid over the same elements in the same order. Empty for dense ones.

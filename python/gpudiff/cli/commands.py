@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gpudiff import __version__, _core, cmake_dir
-from gpudiff.cli import console, initfiles
-from gpudiff.engine import jobs
+from gpudiff.cli import console, initfiles, key_by_key
 from gpudiff.shell_operands import literal, recording_folder, shell_operand
 from gpudiff_common.errors import Error
 from gpudiff_common.syntax import requests, usages
@@ -29,7 +28,10 @@ def _compare(words: list[str]) -> int:
         return _compare_recordings(parsed.words, options)
     request = requests.comparison([shell_operand(word) for word in parsed.words], options, shell_operand)
     with console.progress(request.options.explain) as show_progress:
-        result = _core.with_progress(show_progress, lambda: jobs.compare(request))
+        result = _core.with_progress(show_progress, lambda: key_by_key.compare(request))
+    if isinstance(result, key_by_key.Outcome):
+        console.show(json.dumps(result.as_json()) if options.get("json") else result.as_text())
+        return result.status
     console.show(result.json_line() if options.get("json") else result.text)
     return 1 if result.mismatches else 0
 

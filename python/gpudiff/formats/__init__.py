@@ -11,6 +11,7 @@ from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import about, printable, quote
 from gpudiff.formats.source import open_regular
 from gpudiff.formats.stored import Stored
+from gpudiff.formats.unread import Unread
 from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
 from gpudiff_common.formats import ARCHIVE_SUFFIXES, RAW, READ_SUFFIXES, TEXTS, WRITE_SUFFIXES, Format
@@ -35,13 +36,13 @@ def open_array(
 ) -> Stored:
     """Opens one array of a file.
 
-    The format comes from the suffix, or with `by_magic` from the content, with raw bytes as the default.
+    The first bytes give the format. If they are unknown, the suffix does, or `by_magic` makes it raw bytes.
     `dtype` is used only where the file names none.
     """
     with about(path), open_regular(path) as file:
         row, warnings = _format_to_read(path, file, by_magic)
-        if row is RAW and not warnings:
-            warnings = _check_not_text(path, file, dtype)
+        if row is RAW:
+            warnings = _check_not_unread(path, file, dtype) or warnings or _check_not_text(path, file, dtype)
         stored: Stored = table.function(row.reader)(file, key, dtype)
     stored.warnings = [printable(f"{path}: {warning}") for warning in warnings + stored.warnings]
     return stored
@@ -79,21 +80,39 @@ def write(path: str, items: Sequence[Item], *, force: bool) -> None:
 
 def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[Format, list[str]]:
     named, found = table.by_suffix(path), table.by_content(file)
-    if by_magic:
-        if found is None and named not in (None, RAW):
-            return RAW, ["read as raw bytes despite its suffix, because of the file: prefix"]
-        return found or RAW, []
-    if named is None or named.reader is None:
-        raise Error(f"the name must end in one of {', '.join(READ_SUFFIXES)}; or put file: before the path")
-    if found is None or found is named:
-        return named, []
-    advice = f"it starts like a {found.suffixes[0]} file; to read it as one, put file: before the path"
-    if named is RAW:
-        return named, [f"read as raw bytes, but {advice}"]
     # The first bytes cannot always tell one ZIP archive from another.
-    if found.suffixes == (".npz",) and ".pt" in named.suffixes:
+    if found and named and found.suffixes == (".npz",) and ".pt" in named.suffixes:
         return named, []
-    raise Error(advice)
+    if found:
+        return found, []
+    if named is RAW or (by_magic and named is None):
+        return RAW, []
+    if by_magic:
+        return RAW, ["read as raw bytes despite its suffix, because of the file: prefix"]
+    unread = table.unread_format(file)
+    # A table's first title may be any word.
+    if unread and not (named in TEXTS and text_sample(file)):
+        raise _refusal(unread)
+    if named is None or named.reader is None:
+        raise Error(
+            f"its first bytes are of no known format, and its name ends in none of {', '.join(READ_SUFFIXES)}; "
+            "to read it as raw bytes, put file: before the path"
+        )
+    return named, []
+
+
+def _refusal(unread: Unread) -> Error:
+    return Error(f"it is {unread.name}, which gpudiff does not read; {unread.advice}")
+
+
+def _check_not_unread(path: str, file: BinaryIO, dtype: str | None) -> list[str]:
+    """A program's buffer of bytes may well hold an image or compressed data. Gives the warnings."""
+    unread = table.unread_format(file)
+    if unread is None:
+        return []
+    if table.by_suffix(path) is not RAW or dtype is None or DTYPES[dtype].size > 1:
+        raise _refusal(unread)
+    return [f"it is {unread.name}, but its bytes were read as raw {dtype}"]
 
 
 def _check_not_text(path: str, file: BinaryIO, dtype: str | None) -> list[str]:

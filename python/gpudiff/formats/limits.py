@@ -22,3 +22,7 @@ def checked_size(shape: tuple[int, ...], itemsize: int) -> int:
     if math.prod(filter(None, shape)) * itemsize >= 1 << 63:
         raise Error("the shape is not valid: it needs more than 2^63 bytes")
     return math.prod(shape) * itemsize
+
+
+def column_major_strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    return tuple(checked_size(shape[:axis], itemsize) for axis in range(len(shape)))

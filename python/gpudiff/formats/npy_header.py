@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from gpudiff.dtypes import ML_NAMES, from_numpy, to_numpy
-from gpudiff.formats.limits import MAX_NPY_HEADER, checked_size
+from gpudiff.formats.limits import MAX_NPY_HEADER, column_major_strides
 from gpudiff.formats.messages import cut_short, damaged
 from gpudiff_common.errors import Error
 
@@ -45,7 +45,7 @@ class Header(NamedTuple):
     def strides(self) -> tuple[int, ...] | None:
         if not self.fortran_order or len(self.shape) < 2:
             return None
-        return tuple(checked_size(self.shape[:axis], self.dtype.itemsize) for axis in range(len(self.shape)))
+        return column_major_strides(self.shape, self.dtype.itemsize)
 
 
 def _file_dtype(name: str) -> np.dtype[Any]:

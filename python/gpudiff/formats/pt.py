@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from gpudiff.dtypes import NAMES
 from gpudiff.formats.archive import member_names
+from gpudiff.formats.cache import cached
 from gpudiff.formats.limits import MAX_NESTING, checked_size
 from gpudiff.formats.messages import choose_key, damaged, refuse_key
 from gpudiff.formats.source import scratch
@@ -51,6 +52,7 @@ def _dense_bytes(tensor: Any) -> memoryview:
         raise Error(f"PyTorch cannot make the tensor dense ({error}); save it as .npy") from error
 
 
+@cached
 def _load(file: BinaryIO) -> list[tuple[str, Any]]:
     # Old versions of torch.load hand TorchScript to a loader that ignores weights_only.
     zipped = os.pread(file.fileno(), 2, 0) == b"PK"

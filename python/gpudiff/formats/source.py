@@ -43,6 +43,11 @@ def open_regular(path: str) -> BinaryIO:
     return open(fd, "rb")
 
 
+def path_of(file: BinaryIO) -> str:
+    """For a library that opens files itself."""
+    return os.readlink(f"/proc/self/fd/{file.fileno()}")
+
+
 def size_of(file: BinaryIO) -> int:
     return os.fstat(file.fileno()).st_size
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, BinaryIO
 
+from gpudiff.formats.unread import UNREAD, Unread
 from gpudiff_common.errors import Error
 from gpudiff_common.formats import FORMATS, Format
 
@@ -22,6 +23,11 @@ def function(name: str | None) -> Callable[..., Any]:
 
 def by_suffix(path: str) -> Format | None:
     return next((row for row in FORMATS if path.lower().endswith(row.suffixes)), None)
+
+
+def unread_format(file: BinaryIO) -> Unread | None:
+    head = os.pread(file.fileno(), _MAGIC_BYTES, 0)
+    return next((row for row in UNREAD if re.match(row.magic, head, re.DOTALL)), None)
 
 
 def by_content(file: BinaryIO) -> Format | None:

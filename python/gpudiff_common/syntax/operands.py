@@ -8,7 +8,6 @@ from typing import Callable
 
 from ..dtypes import DTYPES
 from ..errors import Error
-from ..formats import OPERAND_SUFFIXES
 from ..protocol.operands import (
     ArgumentOperand,
     CallOperand,
@@ -20,13 +19,13 @@ from ..protocol.operands import (
     ReferenceOperand,
     SnapshotOperand,
 )
+from .paths import absolute_path, has_reserved_suffix_or_key, is_file_name, split_key
 from .words import SCALAR_CAST, inside_parentheses, split_at, split_commas, top_level, unquote
 
 # Evaluates an extent or a stride.
 Evaluator = Callable[[str], int]
 
 MAX_NESTING = 16
-FILE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, OPERAND_SUFFIXES))}))(?::(?!:)(.*))?$", re.I | re.S)
 NAME = re.compile(r"[^\W\d]\w*$")
 _PREFIX = re.compile(r"(ref|snap|file|run|arg|before|good):(?!:)(.*)$", re.S)
 # To a pointer to a type of one name, such as `bf16`, `const unsigned int` or `c10::Half`.
@@ -70,11 +69,6 @@ def dtype_spelling(cast: re.Match[str]) -> str:
     return _DTYPE_OF_CLASS.get(cast[1], " ".join(cast[1].split()))
 
 
-def absolute_path(path: str) -> str:
-    """The engine does not follow the debugger's `cd`."""
-    return os.path.join(os.getcwd(), os.path.expanduser(path))
-
-
 def parse_operand(word: str, evaluate: Evaluator, quoted: bool = True, depth: int = 0) -> Operand:
     """`quoted` is false where a shell has already removed the quotes around a path."""
     if depth > MAX_NESTING:
@@ -97,7 +91,8 @@ def _without_cast(word: str, evaluate: Evaluator, quoted: bool, depth: int) -> O
         whole_is_path = os.path.exists(absolute_path(prefix[2]))
     else:
         # A key may hold an @, so after one an extent needs its parentheses.
-        whole_is_path = not prefix and bool(FILE.match(plain)) and not re.search(r"@\(.*\)$", plain, re.S)
+        has_extent = re.search(r"@\(.*\)$", plain, re.S)
+        whole_is_path = not prefix and not has_extent and _is_file(word, evaluate, quoted)
     *head, last = [word] if whole_is_path else split_at(word, "@".__eq__)
     if not head:
         return _without_extent(word, evaluate, quoted, depth)
@@ -134,7 +129,7 @@ def _without_extent(text: str, evaluate: Evaluator, quoted: bool, depth: int) ->
         return SnapshotOperand(label=plain, name=prefix[2])
     if prefix and prefix[1] == "run":
         return RecordingOperand(label=plain, path=absolute_path(prefix[2]))
-    if prefix or FILE.match(plain):
+    if prefix or _is_file(text, evaluate, quoted):
         return _file(plain, prefix[2] if prefix else plain, by_magic=bool(prefix))
     number = _number(text)
     if number is not None:
@@ -153,12 +148,27 @@ def _argument(version: str, text: str) -> Operand:
         raise Error(f"'{version}:{text}' is none of {version}:N, {version}:NAME and {version}:N+BYTES.")
     offset = int(found[2], 16 if "x" in found[2] else 10) if found[2] else None
     return ArgumentOperand(label=f"{version}:{text}", version=version, parameter=found[1], offset=offset)
+def _is_file(text: str, evaluate: Evaluator, quoted: bool) -> bool:
+    """A word that means something in the program, such as the member `grid.nc`, keeps that meaning."""
+    plain = unquote(text) if quoted else text
+    if has_reserved_suffix_or_key(plain):
+        return True
+    exists = os.path.isfile(absolute_path(plain))
+    if not quoted or plain != text:
+        return is_file_name(plain) or (exists and _number(plain) is None)
+    if not exists or not (is_file_name(plain) or "/" in plain):
+        return False
+    try:
+        evaluate(f"sizeof({plain})")
+    except Error:
+        return True
+    return False
 
 
 def _file(label: str, path: str, by_magic: bool) -> Operand:
-    known, key = FILE.match(path), None
-    if known and not (by_magic and os.path.exists(absolute_path(path))):
-        path, key = known.groups()
+    key = None
+    if not (by_magic and os.path.exists(absolute_path(path))):
+        path, key = split_key(path)
     return FileOperand(label=label, path=absolute_path(path), key=key, by_magic=by_magic)
 
 

@@ -55,7 +55,7 @@ def _writer(text: str, _: object) -> int:
 
 
 def path(text: str, _: object = None) -> str:
-    from .operands import absolute_path
+    from .paths import absolute_path
 
     return absolute_path(text)
 
@@ -113,7 +113,7 @@ Operands:
   ref:NAME              An array of the reference; see gpu-reference.
   ref:FUNC(OPERAND,...) What a function of the reference returns.
   PATH.npy, PATH.csv    A file of one array.
-  PATH.npz:KEY          One array of a file. Also .safetensors and .pt.
+  PATH.npz:KEY          One of several. Also .safetensors, .pt, .h5, .mat, .gguf.
   file:PATH             Any file: a known format, or else raw bytes.
   snap:NAME             A copy kept by gpu-snapshot.
   arg:N, before:N       A kernel's argument now, or as it was; see gpu-break.
@@ -139,7 +139,9 @@ Examples:
 )
 SHELL_COMPARE = COMPARE._replace(
     name="gpudiff compare",
-    details="Each side is a file, ref:NAME or a number.\nExit status: 0 a match, 1 a mismatch, 2 an error.",
+    details="""Each side is a file, ref:NAME or a number.
+Two files of several arrays are compared key by key.
+Exit status: 0 a match, 1 a mismatch, 2 an error.""",
 )
 DUMP = Usage(
     "gpu-dump",
