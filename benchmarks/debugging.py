@@ -35,7 +35,9 @@ def _quietly(debugger: str, program: Path, commands: Sequence[str], **options: A
 
 
 class Session:
-    def __init__(self, debugger: str, commands: Sequence[str], program: Path | None = None, mode: str = "stop") -> None:
+    def __init__(
+        self, debugger: str, commands: Sequence[str], program: Path | None = None, mode: str = "stop"
+    ) -> None:
         program = program or tools.cuda_program(HERE / "program.cu")
         self.text = _quietly(debugger, program, commands, arguments=[mode], timeout=300)
         self._timed = [json.loads(line) for line in re.findall("^TIMED (.*)", self.text, re.M)]

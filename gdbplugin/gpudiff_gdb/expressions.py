@@ -64,7 +64,9 @@ class Expressions:
                 if number is not None:
                     return number
             try:
-                buffer = values.describe(value, text, has_extent=has_extent, reinterpret=reinterpret, is_argument=by_value)
+                buffer = values.describe(
+                    value, text, has_extent=has_extent, reinterpret=reinterpret, is_argument=by_value
+                )
             except Error:
                 if not _is_number(value):
                     self._guard(text, value)

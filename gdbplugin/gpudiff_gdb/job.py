@@ -159,6 +159,8 @@ def _require_a_type(given: Sequence[Operand], resolved: Sequence[Operand]) -> No
     ]
     if arrays and all(is_untyped) and arrays[0].label in labels:
         raise Error(untyped(arrays[0].label))
+
+
 def _may_be_member(file: FileOperand) -> bool:
     """As `state.pt` may be."""
     return not file.by_magic and file.key is None and not os.path.lexists(file.path)

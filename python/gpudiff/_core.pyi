@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from gpudiff_common.protocol.arrays import Element, Description, View
+from gpudiff_common.protocol.arrays import Description, Element, View
 from gpudiff_common.protocol.lockstep import JoinedCheck, Outcome, ProcessId
 from gpudiff_common.protocol.options import Options
 from gpudiff_common.protocol.records import Record

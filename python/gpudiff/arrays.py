@@ -145,7 +145,9 @@ def _without_rounding(values: object, rounded: Any) -> Any:
         return rounded
     if all(isinstance(item, numbers.Integral) and item >= 0 for item in items):
         return np.array(list(map(int, items)), np.uint64).reshape(rounded.shape)
-    raise Error("no dtype holds all the numbers of this list exactly. Pass an array of the dtype that you mean.")
+    raise Error(
+        "no dtype holds all the numbers of this list exactly. Pass an array of the dtype that you mean."
+    )
 
 
 def _is_swapped(dtype: Any) -> bool:

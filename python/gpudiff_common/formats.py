@@ -34,7 +34,9 @@ TEXTS = tuple(
     for kind in ("csv", "tsv", "txt")
 )
 FORMATS = (
-    Format((".npy",), "npy.read", "npy.write", dtype_probe="npy.needs_dtype", magic=rb"\x93NUMPY", reserved=True),
+    Format(
+        (".npy",), "npy.read", "npy.write", dtype_probe="npy.needs_dtype", magic=rb"\x93NUMPY", reserved=True
+    ),
     # Before .npz, which takes every other ZIP archive. PyTorch's older format starts with a pickled number.
     Format(
         (".pt", ".pth"),
@@ -43,7 +45,15 @@ FORMATS = (
         magic=rb"PK\x03\x04.{26}[^/\0]*/data\.pkl|\x80.(\x95.{8})?\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8",
         reserved=True,
     ),
-    Format((".npz",), "npz.read", "npz.write", "npz.keys", "npz.needs_dtype", rb"PK\x03\x04|PK\x05\x06", reserved=True),
+    Format(
+        (".npz",),
+        "npz.read",
+        "npz.write",
+        "npz.keys",
+        "npz.needs_dtype",
+        rb"PK\x03\x04|PK\x05\x06",
+        reserved=True,
+    ),
     Format(
         (".safetensors",),
         "safetensors.read",

@@ -104,7 +104,13 @@ def test_scalars():
 
 @pytest.mark.parametrize(
     ("held", "number", "mismatches"),
-    [(1, 1 + 0j, 0), (1 + 2j, 1 + 2j, 0), (1 + 2j, np.complex64(1 - 2j), 2), (1.0, 1 + 2j, 2), (1, 1 + 2j, 2)],
+    [
+        (1, 1 + 0j, 0),
+        (1 + 2j, 1 + 2j, 0),
+        (1 + 2j, np.complex64(1 - 2j), 2),
+        (1.0, 1 + 2j, 2),
+        (1, 1 + 2j, 2),
+    ],
 )
 def test_complex_numbers(held, number, mismatches):
     assert gpudiff.compare(np.full(2, held), number).mismatches == mismatches

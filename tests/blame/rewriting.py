@@ -16,7 +16,9 @@ from support import tools
 
 PROGRAMS = Path(__file__).with_name("programs")
 # The machine instructions that can write global memory.
-WRITE = re.compile(r"\*/\s+(?:@\S+\s+)?((?:STG?|STAS|ATOMG?|REDG?|UBLKCP\.G|UBLKRED\.G|UTMASTG|UTMAREDG)\b\S*)")
+WRITE = re.compile(
+    r"\*/\s+(?:@\S+\s+)?((?:STG?|STAS|ATOMG?|REDG?|UBLKCP\.G|UBLKRED\.G|UTMASTG|UTMAREDG)\b\S*)"
+)
 
 
 @functools.cache

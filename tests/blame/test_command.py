@@ -72,12 +72,18 @@ def test_with_no_operand_it_takes_the_first_suspect_at_the_stop_of_the_compariso
     assert "no comparison or trace has found" in session["gpu-blame"]
     assert session[compare].endswith("Next: gpu-blame finds the thread and line that wrote d_y[1, 2].\n")
     report = session.json("gpu-blame --json")
-    assert (report["element"], report["reproduced"], outline(report)[-1]) == ("d_y[1, 2]", True, (None, 3, -3))
+    assert (report["element"], report["reproduced"], outline(report)[-1]) == (
+        "d_y[1, 2]",
+        True,
+        (None, 3, -3),
+    )
     assert line("STOP") in session["frame"]
 
 
 def test_a_match_leaves_no_suspect_and_host_memory_no_hint(at_stop):
-    session = at_stop("gpu-compare d_y@32 0", "gpu-compare d_y@8 0", "gpu-blame", "gpu-compare h_y 0", "gpu-blame")
+    session = at_stop(
+        "gpu-compare d_y@32 0", "gpu-compare d_y@8 0", "gpu-blame", "gpu-compare h_y 0", "gpu-blame"
+    )
     assert "the last comparison found no wrong element" in session[-3]
     assert "gpu-blame" not in session[-2]
     assert "h_y[1, 2] is in host memory" in session[-1] and "watch" in session[-1]

@@ -20,7 +20,15 @@ MARKERS = {"graph": "ADD", "pool": "ADD", "managed": "ADD"}
 @pytest.mark.parametrize("name", ["crowded", "cooperative", "roomy", *MARKERS])
 def test_the_rewritten_kernel_takes_the_originals_place(cuda_debugger, name):
     ask = "gpu-blame y[70] --json"
-    session = blame(cuda_debugger, tools.program_with_ptx(HARD, *BUILDS["optimised"]), name, ask, WHERE, "frame", "continue")
+    session = blame(
+        cuda_debugger,
+        tools.program_with_ptx(HARD, *BUILDS["optimised"]),
+        name,
+        ask,
+        WHERE,
+        "frame",
+        "continue",
+    )
     report = session.json(ask)
     last = report["writers"][-1]
     assert last["source"] == tools.line_of(HARD, f"// {MARKERS.get(name, name.upper())}")

@@ -126,11 +126,14 @@ def test_machine_code_is_described_for_the_sanitizer(unusual, optimised, tmp_pat
     need_tool("nvdisasm")
     assert run_rewriter(tmp_path / "patches", "patches", 90)["refusal"] == ""
     tools.run(need_tool("cuobjdump"), "-xelf", "all", optimised, cwd=tmp_path)
-    sites = run_rewriter(tmp_path / "out", "describe", next(tmp_path.glob("*sm_90.cubin")), "indirect")["sites"]
+    sites = run_rewriter(tmp_path / "out", "describe", next(tmp_path.glob("*sm_90.cubin")), "indirect")[
+        "sites"
+    ]
     assert line("INDIRECT") in [site["source"] for site in sites if site["function"] == "indirect"]
     tools.run(need_tool("ptxas"), "-arch=sm_100a", unusual, "-o", tmp_path / "unusual.cubin")
     described = [
-        run_rewriter(tmp_path / name, "describe", tmp_path / "unusual.cubin", name) for name in ("tested", "blind")
+        run_rewriter(tmp_path / name, "describe", tmp_path / "unusual.cubin", name)
+        for name in ("tested", "blind")
     ]
     assert [bool(it["blind_opcodes"]) for it in described] == [False, True]
 

@@ -43,7 +43,9 @@ def optimised():
     ("name", "build"), [*((it, "optimised") for it in WRITERS), *((it, "debug") for it in ALSO_IN_DEBUG)]
 )
 def test_it_stops_in_the_writer_and_the_program_goes_on(cuda_debugger, name, build):
-    session = blame(cuda_debugger, tools.program_with_ptx(SOURCE, *BUILDS[build]), name, ASK, WHERE, "frame", "continue")
+    session = blame(
+        cuda_debugger, tools.program_with_ptx(SOURCE, *BUILDS[build]), name, ASK, WHERE, "frame", "continue"
+    )
     report, (block, thread, value) = session.json(ASK), WRITERS[name]
     last = report["writers"][-1]
     assert (last["block"], last["thread"]) == ([block, 0, 0], [thread, 0, 0])
@@ -55,7 +57,15 @@ def test_it_stops_in_the_writer_and_the_program_goes_on(cuda_debugger, name, bui
 
 
 def test_locals_and_next_under_g_and_the_store_is_yet_to_come(cuda_debugger):
-    commands = ["break scalar", "gpu-blame y[70]", "info locals", "print y[70]", "next", "p y[70]", "info break"]
+    commands = [
+        "break scalar",
+        "gpu-blame y[70]",
+        "info locals",
+        "print y[70]",
+        "next",
+        "p y[70]",
+        "info break",
+    ]
     session = blame(cuda_debugger, tools.program_with_ptx(SOURCE, "-G"), "scalar", *commands)
     assert "Stopped in that thread, before the store." in session["gpu-blame y[70]"]
     assert "doubled = 140" in session["info locals"] and "i = 70" in session["info locals"]

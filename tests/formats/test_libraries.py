@@ -203,7 +203,9 @@ UNREAD = {
 
 
 @pytest.mark.parametrize("kind", UNREAD)
-@pytest.mark.parametrize(("name", "by_magic"), [("a", True), ("a.bin", True), ("a.nc", False), ("a.csv", False)])
+@pytest.mark.parametrize(
+    ("name", "by_magic"), [("a", True), ("a.bin", True), ("a.nc", False), ("a.csv", False)]
+)
 def test_a_format_that_is_not_read_is_named(tmp_path, kind, name, by_magic):
     (tmp_path / name).write_bytes(UNREAD[kind])
     with pytest.raises(Error, match=f"{kind}.*which gpudiff does not read"):

@@ -75,7 +75,9 @@ def test_an_init_file_sets_it_for_every_run(gdb, steps, double):
 
 def test_it_shows_the_python_line(gdb, double):
     script = SOURCE.with_name("from_python.py")
-    session = debug(gdb, sys.executable, ["gpu-break idle", "run", "continue"], arguments=[script], env=double)
+    session = debug(
+        gdb, sys.executable, ["gpu-break idle", "run", "continue"], arguments=[script], env=double
+    )
     place = tools.line_of(script, "# LAUNCH")
     assert f"from {place}\n" in session["run"] and f"{place}\tassert driver.cuLaunchKernel" in session["run"]
     session.assert_unharmed()

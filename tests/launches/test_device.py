@@ -151,7 +151,9 @@ def test_names_and_lines_from_debug_information(cuda_debugger):
         "gpu-compare arg:0+16@256 arg:0+8@256 --json",
         "continue",
     ]
-    session = debug(cuda_debugger, built("-G", "--default-stream=per-thread"), commands, arguments=["kernels"])
+    session = debug(
+        cuda_debugger, built("-G", "--default-stream=per-thread"), commands, arguments=["kernels"]
+    )
     assert (
         f"from {tools.line_of(source, '// LAUNCH')}" in session["run"] and session.value("print step") == "3"
     )

@@ -19,7 +19,12 @@ MAY_INCLUDE = {
     "sdk": {"core", "engine", "peer"},
     "bindings": {"core", "engine", "peer"},
 }
-MAY_IMPORT = {"pytest_gpudiff": {"gpudiff"}, "gpudiff_common": set(), "gpudiff": {"gpudiff_common"}, "gpudiff_gdb": {"gpudiff_common"}}
+MAY_IMPORT = {
+    "pytest_gpudiff": {"gpudiff"},
+    "gpudiff_common": set(),
+    "gpudiff": {"gpudiff_common"},
+    "gpudiff_gdb": {"gpudiff_common"},
+}
 
 
 def includes():

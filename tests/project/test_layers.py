@@ -48,7 +48,8 @@ def test_nothing_else_imports_gdb():
 
 
 @pytest.mark.parametrize(
-    ("library", "prefixes"), [("preload", ("cu", "dlsym", "gpudiff_")), ("helper", ("gpudiff_",)), ("launches", ("gpudiff_",))]
+    ("library", "prefixes"),
+    [("preload", ("cu", "dlsym", "gpudiff_")), ("helper", ("gpudiff_",)), ("launches", ("gpudiff_",))],
 )
 def test_code_in_the_program_hides_its_symbols(library, prefixes):
     names = [

@@ -28,7 +28,9 @@ def arrive(stop: dict[str, Any]) -> str:
             f"{_text(thread)}."
         )
     if stop["lost_variables"]:
-        text += " To see its variables, keep the PTX in the program: build with -arch=sm_XX, not -arch=native."
+        text += (
+            " To see its variables, keep the PTX in the program: build with -arch=sm_XX, not -arch=native."
+        )
     return text
 
 

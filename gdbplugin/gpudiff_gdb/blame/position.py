@@ -65,6 +65,7 @@ def translate(address: int, source: maps.Maps, target: maps.Maps) -> int | None:
     if not region or not region.path:
         return None
     old, new = (
-        next((it.start for it in mapped.regions if it.path == region.path), None) for mapped in (source, target)
+        next((it.start for it in mapped.regions if it.path == region.path), None)
+        for mapped in (source, target)
     )
     return None if old is None or new is None else address - old + new

@@ -22,7 +22,9 @@ _FIRST_PAGE = 4096
 _FUNCTIONS = (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_METHOD, gdb.TYPE_CODE_METHODPTR)
 
 
-def describe(value: gdb.Value, label: str, *, has_extent: bool, reinterpret: bool = False, is_argument: bool = False) -> Buffer:
+def describe(
+    value: gdb.Value, label: str, *, has_extent: bool, reinterpret: bool = False, is_argument: bool = False
+) -> Buffer:
     """The buffer that a value stands for, or an Error that starts with `label`.
 
     has_extent: the user wrote `label@N`, so an lvalue that is no container is the first element.

@@ -6,8 +6,8 @@ from typing import Callable
 
 import gdb
 
-from gpudiff_common.protocol.records import dumps
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.records import dumps
 
 from ..failures import explain
 from ..terminal import announce

@@ -1,6 +1,5 @@
 #include "sdk/library/arrays.hpp"
 
-
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/cuda/pointer.hpp"
@@ -10,8 +9,6 @@
 
 namespace gpudiff {
 namespace {
-
-}
 
 protocol::Description describe(const gpudiff_array& array) {
   const DType dtype = parse_dtype(array.dtype ? array.dtype : "");

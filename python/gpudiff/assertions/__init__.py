@@ -30,7 +30,9 @@ def _find(failure: AssertionError) -> Comparison | None:
     if called:
         return called
     # unittest's assertTrue() raises in a frame of its own.
-    frame, line = next((frame, line) for frame, line in reversed(frames) if "__unittest" not in frame.f_globals)
+    frame, line = next(
+        (frame, line) for frame, line in reversed(frames) if "__unittest" not in frame.f_globals
+    )
     return statements.of_line(frame, line)
 
 
@@ -51,7 +53,9 @@ def _pairs(path: str, actual: Any, expected: Any) -> Iterator[tuple[str, Any, An
         for index, sides in enumerate(zip(actual, expected, strict=False)):
             yield from _pairs(f"{path}[{index}]", *sides)
     # To compare(), text is the name of a file.
-    elif (is_array(actual) or is_array(expected)) and not any(isinstance(it, str) for it in (actual, expected)):
+    elif (is_array(actual) or is_array(expected)) and not any(
+        isinstance(it, str) for it in (actual, expected)
+    ):
         yield path, _broadcast(actual, expected), _broadcast(expected, actual)
 
 

@@ -43,7 +43,12 @@ class Outcome(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         arrays = [
-            {"key": row.key, "match": row.match, "report": row.result and row.result.report, "error": row.error}
+            {
+                "key": row.key,
+                "match": row.match,
+                "report": row.result and row.result.report,
+                "error": row.error,
+            }
             for row in self.rows
         ]
         actual, expected = self.alone

@@ -83,7 +83,9 @@ def compare(request: Compare, session: Session | None = None) -> CheckResult:
                 f"--explain calls {call.name} again with likely slips, to find one that gives actual"
             ]
         in_program = [side for side in (0, 1) if isinstance(request.operands[side], ProgramOperand)]
-        suspect = report.first_suspect([actual, expected, *truth], options, in_program[0]) if in_program else None
+        suspect = (
+            report.first_suspect([actual, expected, *truth], options, in_program[0]) if in_program else None
+        )
         if saved:
             saved.write(json.loads(report.json()))
         if report.mismatches:

@@ -148,6 +148,8 @@ def _argument(version: str, text: str) -> Operand:
         raise Error(f"'{version}:{text}' is none of {version}:N, {version}:NAME and {version}:N+BYTES.")
     offset = int(found[2], 16 if "x" in found[2] else 10) if found[2] else None
     return ArgumentOperand(label=f"{version}:{text}", version=version, parameter=found[1], offset=offset)
+
+
 def _is_file(text: str, evaluate: Evaluator, quoted: bool) -> bool:
     """A word that means something in the program, such as the member `grid.nc`, keeps that meaning."""
     plain = unquote(text) if quoted else text

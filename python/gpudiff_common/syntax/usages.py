@@ -43,6 +43,8 @@ def _slice(text: str, evaluate: Callable[[str], int]) -> str:
     from .operands import evaluated_slice
 
     return evaluated_slice(text, evaluate)
+
+
 def _index(text: str, evaluate: Callable[[str], int]) -> tuple[int, ...]:
     """Also as a report shows it: [191, 0]."""
     return _integers(text[1:-1] if text.startswith("[") and text.endswith("]") else text, evaluate)

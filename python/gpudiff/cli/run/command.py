@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import time
-from typing import Any
 
 from gpudiff.cli import junit
 from gpudiff.cli.run import debugger, outcome
