@@ -26,7 +26,7 @@ def assert_finds_planted(report, count=COUNT):
         )
 
     last = (count - 1) % 65536
-    assert "error" not in report, report["error"]
+    assert "count" in report, report
     assert (report["match"], report["count"], report["mismatches"]) == (False, count, 3), report
     assert [row(mismatch) for mismatch in report["first"]] == [
         (0, 1, 0),

@@ -46,6 +46,6 @@ class Journal:
             self.score.missing_hits = entry["next_check"]
             return
         arrays = entry["verdict"].get("arrays", {}).values()
-        reports = [report for report in arrays if "error" not in report]
+        reports = [report for report in arrays if "count" in report]
         kind = "mismatch" if arrays and len(reports) == len(arrays) else "error"
         self.score.count(Verdict(kind, entry["text"], reports))
