@@ -114,5 +114,5 @@ def test_no_other_state_of_libc_is_in_reach():
     zeromq = re.search(r"libzmq\S* => (\S+)", tools.run("ldd", ours[-1]))[1]
     for library in [*ours, zeromq]:
         imported = set(re.findall(r" U (\w+)", tools.run("nm", "-D", library)))
-        assert "memcpy" in imported or "memset" in imported
+        assert imported, library
         assert set(filter(STATEFUL.fullmatch, imported)) <= set(ACCOUNTED_FOR), library

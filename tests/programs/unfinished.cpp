@@ -136,13 +136,14 @@ void capturing(bool again) {
 
 void freed_in_graphs() {
   start_cuda();
-  REQUIRE(cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL) == 0);
-  p = reinterpret_cast<float*>(allocate(kCount, true));
-  other = reinterpret_cast<float*>(allocate(kCount, true));
-  REQUIRE(cuMemFreeAsync(address_of(other), nullptr) == 0 && cuStreamEndCapture(nullptr, nullptr) == 0);
+  CUstream stream = CU_STREAM_PER_THREAD;
+  REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL) == 0);
+  for (float** pointer : {&p, &other})
+    REQUIRE(cuMemAllocAsync(reinterpret_cast<CUdeviceptr*>(pointer), kCount * sizeof(float), stream) == 0);
+  REQUIRE(cuMemFreeAsync(address_of(other), stream) == 0 && cuStreamEndCapture(stream, nullptr) == 0);
   upload(address_of(p));
-  REQUIRE(cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL) == 0);
-  REQUIRE(cuMemFreeAsync(address_of(p), nullptr) == 0 && cuStreamEndCapture(nullptr, nullptr) == 0);
+  REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL) == 0);
+  REQUIRE(cuMemFreeAsync(address_of(p), stream) == 0 && cuStreamEndCapture(stream, nullptr) == 0);
   queue_correction();
   stop();
 }
