@@ -20,7 +20,7 @@ def compare(tmp_path, monkeypatch, capsys):
 def test_a_line_each_then_the_first_mismatch_then_the_lone_keys(compare):
     np.savez("a.npz", z=RAMP, y=RAMP + 1, x=RAMP + 2, wide=RAMP.T, new=RAMP)
     save("b.safetensors", old=RAMP, wide=RAMP, x=RAMP, y=RAMP, z=RAMP)
-    status, text = compare("a.npz", "b.safetensors", "--save", "wrong.csv")
+    status, text = compare("a.npz", "b.safetensors", "--save", "wrong.npz")
     lines = text.splitlines()
     assert status == 1
     assert [line.split()[:2] for line in lines[:4]] == [
@@ -33,8 +33,7 @@ def test_a_line_each_then_the_first_mismatch_then_the_lone_keys(compare):
     assert "a.npz:y vs b.safetensors:y" in lines[5]
     assert "a.npz:x" not in text
     assert lines[-3:] == ["Only in a.npz: new", "Only in b.safetensors: old", "1 of 6 arrays match."]
-    with open("wrong.csv") as saved:
-        assert len(saved.readlines()) == 13
+    assert np.load("wrong.npz")["actual"].tolist() == (RAMP + 1).ravel().tolist()
 
     found = json.loads(compare("a.npz", "b.safetensors", "--json")[1])
     assert (found["match"], found["only_actual"], found["only_expected"]) == (False, ["new"], ["old"])

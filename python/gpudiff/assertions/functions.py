@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, NamedTuple
 
-Arguments = Mapping[str, Any]
-
 
 class Comparison(NamedTuple):
     actual: Any
@@ -14,7 +12,7 @@ class Comparison(NamedTuple):
     options: dict[str, Any]
 
 
-def tolerances(given: Arguments) -> dict[str, Any]:
+def tolerances(given: Mapping[str, Any]) -> dict[str, Any]:
     """With none, PyTorch applies the same defaults as gpudiff."""
     options: dict[str, Any] = {
         name: float(given[name]) for name in ("rtol", "atol") if given.get(name) is not None
@@ -22,21 +20,21 @@ def tolerances(given: Arguments) -> dict[str, Any]:
     return options | {"nan_differs": not given.get("equal_nan", True)}
 
 
-def _equality(given: Arguments) -> dict[str, Any]:
+def _equality(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"rtol": 0, "atol": 0}
 
 
-def _decimals(given: Arguments) -> dict[str, Any]:
+def _decimals(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"rtol": 0, "atol": 1.5 * 10.0 ** -given["decimal"]}
 
 
-def _ulps(given: Arguments) -> dict[str, Any]:
+def _ulps(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"ulp": int(given["maxulp"] if "maxulp" in given else given["nulp"])}
 
 
 # By package and function. The sides are the first two parameters. The assertions of JAX, Chex and Triton
 # call NumPy's.
-_RULES: dict[tuple[str, str], Callable[[Arguments], dict[str, Any]]] = {
+_RULES: dict[tuple[str, str], Callable[[Mapping[str, Any]], dict[str, Any]]] = {
     ("torch", "assert_close"): tolerances,
     ("torch", "assertEqual"): tolerances,
     ("numpy", "assert_allclose"): tolerances,

@@ -95,8 +95,8 @@ def _format_to_read(path: str, file: BinaryIO, by_magic: bool) -> tuple[Format, 
         raise _refusal(unread)
     if named is None or named.reader is None:
         raise Error(
-            f"its first bytes are of no known format, and its name ends in none of {', '.join(READ_SUFFIXES)}; "
-            "to read it as raw bytes, put file: before the path"
+            "its first bytes are of no known format, and its name ends in none of "
+            f"{', '.join(READ_SUFFIXES)}; to read it as raw bytes, put file: before the path"
         )
     return named, []
 

@@ -25,7 +25,7 @@ def keys(file: BinaryIO) -> list[str]:
 
 def read(file: BinaryIO, key: str | None, dtype: str | None) -> Stored:
     with open_root(file, "HDF5") as root:
-        dataset = root.get(key) if key else None
+        dataset: Any = root.get(key) if key else None
         if not _is_dataset(dataset):
             dataset = root[choose_key(_keys(root), key)]
         if not _holds_numbers(dataset) or dataset.dtype.names:

@@ -27,7 +27,7 @@ def keys(file: BinaryIO) -> list[str]:
         with hdf5.open_root(file, _KIND) as root:
             return list(_hdf5_arrays(root))
     with library("scipy.io", _KIND) as io:
-        names = []
+        names: list[str] = []
         for name, _, kind in io.whosmat(file):
             if kind == "struct":
                 names += _load(io, file, name)
@@ -89,7 +89,7 @@ def _matlab_class(node: Any) -> str:
 
 
 def _hdf5_arrays(root: Any) -> dict[str, Any]:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for path, dataset in hdf5.datasets(root):
         if "MATLAB_sparse" in dataset.parent.attrs:
             arrays[".".join(path[:-1])] = None
