@@ -157,6 +157,12 @@ def test_a_graph_runs_whole_and_is_numbered_alike_with_nothing_armed(on_double):
     assert "4 graphs ran whole" in session.text
 
 
+def test_after_detach_graphs_run_whole_again(on_double):
+    session = on_double("graphs", "gpu-break --launch 1", "run", "detach")
+    assert "graphs ran whole" in session.text and "0 graphs ran whole" not in session.text
+    session.assert_unharmed()
+
+
 def test_a_graph_that_must_run_whole_is_pointed_out(on_double):
     session = on_double("obstacle", "gpu-break scale", "run")
     assert "gpu-break 1 missed scale: a graph was run whole, since it allocates or frees" in session["run"]

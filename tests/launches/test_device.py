@@ -117,6 +117,50 @@ def test_graphs(any_debugger, stripped):
     assert_quiet(session)
 
 
+# The hits of a watch on `add` in each scenario of unusual.cu, or why it cannot see them.
+UNUSUAL = {
+    "reset": 20,
+    "two_streams": 8,
+    "copies": 2,
+    "attributes": 6,
+    "updates": 5,
+    "modules": 1,
+    "capturing_thread": "the graph capture that is under way",
+    "conditional": "it has a conditional node",
+    "lowered_limit": "limit on shared memory",
+    "device_update": "updated from the device",
+}
+
+
+@pytest.mark.parametrize("is_watched", [False, True], ids=["nothing_armed", "watched"])
+def test_unusual_programs_are_unharmed(any_debugger, is_watched):
+    program = tools.cuda_program(PROGRAMS / "unusual.cu", "-O2")
+    runs = [word for name in UNUSUAL for word in (f"run {name}", "continue")]
+    watch = ["gpu-watch --after add (float*)before:0@4 --finite"] * is_watched
+    session = debug(any_debugger, program, [*watch, *runs])
+    assert not re.search("Cuda (API error|Driver error)", session.text, re.I)
+    assert session.text.count("FINISHED UNHARMED") == len(UNUSUAL)
+    for name, hits in UNUSUAL.items() if is_watched else ():
+        assert (hits if isinstance(hits, str) else f"{hits} hit") in session[f"run {name}"], name
+        assert isinstance(hits, str) or f"{hits} match" in session[f"run {name}"], name
+
+
+def test_no_room_for_before_is_an_error(gdb):
+    program = tools.cuda_program(PROGRAMS / "unusual.cu", "-O2")
+    commands = ["gpu-break add", "run", "gpu-print before:0@4", "gpu-print arg:0@4", "continue"]
+    session = debug(gdb, program, commands, arguments=["as_large_as_the_gpu"])
+    assert "no room to keep before:0" in session[2] and "float32 (4,)" in session[3]
+    session.assert_unharmed()
+
+
+def test_bad_input(any_debugger, stripped):
+    commands = ["gpu-break twcie", "gpu-break twice --call 1", "run", "gpu-print arg:9", "continue"]
+    session = debug(any_debugger, stripped, commands, arguments=["kernels"])
+    assert "twice has 4 parameters" in session[3] and "arg:2  int = 1024" in session[3]
+    assert "no kernel matches twcie. The nearest that ran: twice" in session["continue"]
+    assert_quiet(session)
+
+
 def test_inside_a_kernel_and_at_a_fault(cuda_debugger, stripped):
     commands = [
         "gpu-break twice --call 4 --inside",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import struct
@@ -209,6 +210,14 @@ def of(inferior: gdb.Inferior) -> Log | None:
     return log
 
 
+def _on_exit(event: gdb.ExitedEvent) -> None:
+    """After `detach` the program runs on, and nobody would answer its observers."""
+    pid, known = _found.pop(event.inferior.num, (0, None))
+    with contextlib.suppress(OSError, struct.error):
+        if known and not hasattr(event, "exit_code") and known.header.pid == pid:
+            known.set_observers([])
+
+
 # That comes with each exec, which keeps the pid.
 gdb.events.clear_objfiles.connect(lambda _: _found.clear())
-gdb.events.exited.connect(lambda event: _found.pop(event.inferior.num, None))
+gdb.events.exited.connect(_on_exit)

@@ -11,6 +11,7 @@ namespace {
 struct Graphs {
   std::mutex mutex;
   std::map<CUgraphExec, std::shared_ptr<Plan>> plans;
+  std::vector<std::shared_ptr<Plan>> abandoned;
   std::atomic<bool> can_launch_from_device;
 };
 
@@ -42,11 +43,16 @@ std::vector<CUlaunchAttribute> attributes_of(CUgraphNode node) {
   return attributes;
 }
 
+bool is_allocated(uint64_t address) {
+  const EventScope scope;
+  return allocation_at(address).has_value();
+}
+
 class NodeRunner {
  public:
   NodeRunner(CUstream stream, const KnownSite* site) : stream_(stream), origin_{site, true} {}
 
-  CUresult run(const Plan& plan) const {
+  CUresult run(const Plan& plan) {
     for (const Step& step : plan.steps()) {
       if (const CUresult result = step.is_enabled ? run(step) : CUDA_SUCCESS) return result;
     }
@@ -54,7 +60,7 @@ class NodeRunner {
   }
 
  private:
-  CUresult run(const Step& step) const {
+  CUresult run(const Step& step) {
     CUDA_HOST_NODE_PARAMS host{};
     CUevent event = nullptr;
     switch (step.type) {
@@ -67,6 +73,7 @@ class NodeRunner {
       case CU_GRAPH_NODE_TYPE_GRAPH:
         return run(*step.child);
       case CU_GRAPH_NODE_TYPE_HOST:
+        has_queued_host_node_ = true;
         GPUDIFF_TRY(cuGraphHostNodeGetParams, step.node, &host);
         return GPUDIFF_TRY(cuLaunchHostFunc, stream_, host.fn, host.userData);
       case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
@@ -93,7 +100,11 @@ class NodeRunner {
   CUresult copy(CUgraphNode node) const {
     CUDA_MEMCPY3D copy{};
     if (const CUresult result = GPUDIFF_TRY(cuGraphMemcpyNodeGetParams, node, &copy)) return result;
-    return transfer(preload::movement_of(copy), [&] { return GPUDIFF_TRY(cuMemcpy3DAsync, &copy, stream_); });
+    const preload::Movement moved = preload::movement_of(copy);
+    // A node reads pageable memory in its turn, after a host node may have written it. The call reads at once.
+    if (has_queued_host_node_ && copy.srcMemoryType != CU_MEMORYTYPE_ARRAY && !is_allocated(moved.source.address))
+      GPUDIFF_TRY(cuStreamSynchronize, stream_);
+    return transfer(moved, [&] { return GPUDIFF_TRY(cuMemcpy3DAsync, &copy, stream_); });
   }
 
   CUresult fill(CUgraphNode node) const {
@@ -116,6 +127,7 @@ class NodeRunner {
 
   CUstream stream_;
   Origin origin_;
+  bool has_queued_host_node_ = false;
 };
 
 // Numbers the launches and transfers as if they ran one by one.
@@ -153,18 +165,30 @@ void set_plan(CUgraphExec graph, std::shared_ptr<Plan> plan) {
   if (!graphs().plans[graph]) graphs().plans.erase(graph);
 }
 
+void abandon_plans_of(CUcontext context) {
+  const std::scoped_lock lock(graphs().mutex);
+  std::erase_if(graphs().plans, [&](const auto& entry) {
+    if (entry.second->context() != context) return false;
+    graphs().abandoned.push_back(entry.second);
+    return true;
+  });
+}
+
 void note_device_launchable_graph() { graphs().can_launch_from_device = true; }
 
 CUresult run_graph(CUgraphExec graph, CUstream stream, preload::RealCall real) {
   const std::shared_ptr<Plan> plan = plan_of(graph);
   const KnownSite* site = current_site(graph);
   std::optional<Unchecked> work;
+  if (plan) plan->queue_behind_last_run(stream);
   if (EventScope().is_armed()) {
     const CUcontext context = context_of(stream);
+    const ContextScope current(context);
     const std::string obstacle = obstacle_to(plan.get(), context);
     if (obstacle.empty()) {
-      const ContextScope current(context);
-      return NodeRunner(stream, site).run(*plan);
+      const CUresult result = NodeRunner(stream, site).run(*plan);
+      plan->note_end_of_run(stream);
+      return result;
     }
     work = {"a graph was run whole, since " + obstacle,
             0,

@@ -140,6 +140,7 @@ class Listener final : public preload::Listener {
     const EventScope scope;
     remove_allocations_of(context);
     forget_handles(context);
+    abandon_plans_of(context);
   }
 };
 

@@ -72,9 +72,32 @@ const char* obstacle_in(CUgraphNodeType type) {
   }
 }
 
+// A kernel may change such a node's arguments in the executable graph, where they cannot be read.
+bool is_updatable_from_device(CUgraphNode node) {
+  // CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, which older headers lack. Its value starts with an int.
+  const auto attribute = static_cast<CUlaunchAttributeID>(13);
+  CUlaunchAttributeValue value{};
+  return GPUDIFF_TRY(cuGraphKernelNodeGetAttribute, node, attribute, &value) == CUDA_SUCCESS &&
+         value.cooperative != 0;
+}
+
+// A node keeps the limit that held when it was made, but an ordinary launch must meet the present one.
+bool exceeds_shared_memory_limit(const Step& step) {
+  if (!step.kernel || step.launch.sharedMemBytes == 0) return false;
+  CUfunction function = step.launch.func;
+  if (step.kernel->is_library_kernel &&
+      GPUDIFF_TRY(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(function)) != CUDA_SUCCESS)
+    return false;
+  int limit = 0;
+  return GPUDIFF_TRY(cuFuncGetAttribute, &limit, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function) ==
+             CUDA_SUCCESS &&
+         step.launch.sharedMemBytes > static_cast<unsigned>(limit);
+}
+
 }  // namespace
 
 Plan::Plan(CUgraph source) {
+  GPUDIFF_TRY(cuCtxGetCurrent, &context_);
   const Topology topology = topology_of(source);
   for (CUgraphNode node : topology.nodes) {
     places_[node] = steps_.size();
@@ -82,6 +105,8 @@ Plan::Plan(CUgraph source) {
     step.node = node;
     GPUDIFF_CALL(cuGraphNodeGetType, node, &step.type);
     if (const char* obstacle = obstacle_in(step.type)) obstacle_ = obstacle;
+    if (step.type == CU_GRAPH_NODE_TYPE_KERNEL && is_updatable_from_device(node))
+      obstacle_ = "it can be updated from the device";
     if (step.type == CU_GRAPH_NODE_TYPE_GRAPH) {
       CUgraph child = nullptr;
       GPUDIFF_CALL(cuGraphChildGraphNodeGetGraph, node, &child);
@@ -122,6 +147,7 @@ std::string Plan::obstacle(CUcontext context) const {
   if (!obstacle_.empty()) return obstacle_;
   for (const Step& step : steps_) {
     if (step.launch.ctx && step.launch.ctx != context) return "it runs kernels in another context";
+    if (exceeds_shared_memory_limit(step)) return "a kernel's limit on shared memory is now too low for it";
     if (std::string inner = step.child ? step.child->obstacle(context) : ""; !inner.empty()) return inner;
   }
   return "";
@@ -168,7 +194,19 @@ void Plan::enable(CUgraphNode node, bool is_enabled) {
   if (Step* step = find(node).second) step->is_enabled = is_enabled;
 }
 
+void Plan::note_end_of_run(CUstream stream) {
+  CUevent event = nullptr;
+  if (!end_of_run_ && GPUDIFF_TRY(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)
+    end_of_run_.reset(event, [](CUevent made) { GPUDIFF_TRY(cuEventDestroy, made); });
+  if (end_of_run_) GPUDIFF_TRY(cuEventRecord, end_of_run_.get(), stream);
+}
+
+void Plan::queue_behind_last_run(CUstream stream) const {
+  if (end_of_run_) GPUDIFF_TRY(cuStreamWaitEvent, stream, end_of_run_.get(), 0);
+}
+
 void Plan::take_over_from(const Plan& earlier) {
+  end_of_run_ = earlier.end_of_run_;
   // The driver pairs the nodes by a rule of its own. That agrees with ours when both graphs were built alike.
   if (dependencies_ != earlier.dependencies_ ||
       !std::ranges::equal(steps_, earlier.steps_, {}, &Step::type, &Step::type)) {

@@ -41,13 +41,22 @@ class Plan {
   // After an update of a whole graph, the program still names the nodes of the first, and they stay disabled.
   void take_over_from(const Plan& earlier);
 
+  // Two runs of a graph never overlap, even on different streams. For a run in steps, these see to that.
+  void note_end_of_run(CUstream stream);
+  void queue_behind_last_run(CUstream stream) const;
+
+  // The one that was current when the plan was made.
+  CUcontext context() const { return context_; }
+
  private:
   // Null, and an obstacle, if it is unknown.
   std::pair<Plan*, Step*> find(CUgraphNode node);
   std::pair<Plan*, Step*> search(CUgraphNode node);
   void read_kernel(Step& step);
 
+  CUcontext context_ = nullptr;
   CUgraph copy_ = nullptr;
+  std::shared_ptr<CUevent_st> end_of_run_;
   std::vector<Step> steps_;
   std::vector<std::vector<size_t>> dependencies_;  // Of each step, as places in the list.
   std::map<CUgraphNode, size_t> places_;           // By the program's handles.
