@@ -60,6 +60,9 @@ CUresult cuStreamGetCaptureInfo(CUstream, CUstreamCaptureStatus* status, cuuint6
   *number = state.captures_begun;
   return give(status, state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
 }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
+  return give(status, state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+}
 CUresult cuStreamEndCapture(CUstream, CUgraph* graph) {
   state.capturing = 0;
   if (graph) *graph = take_captured_graph();
