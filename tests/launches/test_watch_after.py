@@ -20,7 +20,7 @@ def watched(on_double):
     def run(arguments, *commands):
         Path("count.py").write_text(COUNT_STOPS)
         session = on_double(arguments, "source count.py", *commands, "python print(len(stops))")
-        return session, int(session[-1])
+        return session, int(session[-1].split()[0])
 
     return run
 

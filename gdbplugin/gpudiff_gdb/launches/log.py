@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import gdb
 
 from gpudiff_common.errors import Error
+from gpudiff_common.protocol.records import dumps
 
 from ..program import events
 
@@ -123,7 +124,7 @@ class Log:
         self._write(_GENERATION_AT, struct.pack("<Q", self.header.generation + 1))
 
     def _send(self, text_at: int, size_at: int, value: object) -> None:
-        text = json.dumps(value).encode()
+        text = dumps(value).encode()
         if len(text) > _MAIL_BYTES:
             raise Error(f"the program takes a message of at most {_MAIL_BYTES:,} bytes, not {len(text):,}.")
         self._write(text_at, text)

@@ -101,8 +101,10 @@ class NodeRunner {
     CUDA_MEMCPY3D copy{};
     if (const CUresult result = GPUDIFF_TRY(cuGraphMemcpyNodeGetParams, node, &copy)) return result;
     const preload::Movement moved = preload::movement_of(copy);
-    // A node reads pageable memory in its turn, after a host node may have written it. The call reads at once.
-    if (has_queued_host_node_ && copy.srcMemoryType != CU_MEMORYTYPE_ARRAY && !is_allocated(moved.source.address))
+    // A node reads pageable memory in its turn, after a host node may have written it. The call reads at
+    // once.
+    if (has_queued_host_node_ && copy.srcMemoryType != CU_MEMORYTYPE_ARRAY &&
+        !is_allocated(moved.source.address))
       GPUDIFF_TRY(cuStreamSynchronize, stream_);
     return transfer(moved, [&] { return GPUDIFF_TRY(cuMemcpy3DAsync, &copy, stream_); });
   }
