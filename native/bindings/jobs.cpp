@@ -46,10 +46,18 @@ std::optional<protocol::Element> first_suspect(const Report& report, const std::
                                                const CompareOptions& options, size_t side) {
   if (!report.first_flat) return std::nullopt;
   std::vector<std::string> reported_before;
-  const Side resolved = resolve(operands, options.shape, reported_before).at(side);
-  if (report.first.empty()) return element_of(resolved, unflatten(*report.first_flat, report.part.whole), nullptr);
-  const ElementPair& values = report.first[0].raw;
-  return element_of(resolved, report.first[0].index, (side == 0 ? values.actual : values.expected).bytes);
+  const Side resolved =
+      (options.ref_slice.empty() ? resolve(operands, options.shape, reported_before)
+                                 : resolve_share(operands, options.shape, options.ref_slice, reported_before))
+          .at(side);
+  // Rounding alone leaves no suspect, and --show 0 no list.
+  std::optional<Mismatch> wrong = report.first_suspect;
+  if (!wrong && !report.first.empty()) wrong = report.first[0];
+  Index index = wrong ? wrong->index : unflatten(*report.first_flat, report.part.whole);
+  for (size_t axis = 0; resolved.share && axis < index.size(); ++axis)
+    index[axis] = (index[axis] - resolved.share->start[axis]) / resolved.share->step[axis];
+  if (!wrong) return element_of(resolved, index, nullptr);
+  return element_of(resolved, index, (side == 0 ? wrong->raw.actual : wrong->raw.expected).bytes);
 }
 
 bool report_forgives(const Report& report, double error, double expected) {
@@ -84,7 +92,9 @@ void bind_contents(py::module_& module) {
       .def("storage_reader", &Contents::storage_reader, WithoutGil())
       .def(
           "element",
-          [](const Contents& contents, const std::optional<Index>& index) { return find_element(contents.side(), index); },
+          [](const Contents& contents, const std::optional<Index>& index) {
+            return find_element(contents.side(), index);
+          },
           WithoutGil())
       .def("describe_copy", &Contents::describe_copy)
       .def(

@@ -107,7 +107,8 @@ std::vector<MachineInstruction> parse_listing(std::string_view listing) {
 std::string disassemble(const std::filesystem::path& path, const std::string& kernel) {
   const std::string cubin = read_file(path);
   const auto sections = sections_of(cubin);
-  std::vector<std::string> command = {"nvdisasm", "--print-code", "--print-line-info-inline", "--no-dataflow", path};
+  std::vector<std::string> command = {"nvdisasm", "--print-code", "--print-line-info-inline", "--no-dataflow",
+                                      path};
   if (sections.contains(kPtxSection)) command.emplace_back("--print-line-info-ptx");
   constexpr size_t kSmallCubin = 256 << 10;
   if (cubin.size() > kSmallCubin && !sections.contains(".debug_info"))
@@ -135,7 +136,8 @@ std::string with_locations(std::string_view ptx, const std::vector<MachineInstru
     const bool is_alone = !bare.starts_with('.') && contains(bare, ";") && !bare.starts_with(')');
     if (is_known) file = files.emplace(sources[number].file, files.size() + 1).first->second;
     if (is_alone && (is_known || (file != 0 && contains(bare, "["))) && !contains(bare, "=")) {
-      text += ".loc " + std::to_string(file) + " " + std::to_string(is_known ? sources[number].line : 0) + " 0\n";
+      text +=
+          ".loc " + std::to_string(file) + " " + std::to_string(is_known ? sources[number].line : 0) + " 0\n";
     }
     text += line;
   }
@@ -168,7 +170,17 @@ std::optional<std::string> embedded_ptx(const std::filesystem::path& cubin, cons
 Description describe_machine_code(const std::filesystem::path& cubin, const std::string& kernel) {
   const std::string listing = disassemble(cubin, kernel);
   Description description;
+  // The stores of a kernel that this one launches are not reported as its own.
+  const std::string bytes = read_file(cubin);
+  auto sections = sections_of(bytes);
+  const std::string_view symbols = sections[".strtab"];
+  if (contains(symbols, "LaunchDevice") || contains(symbols, "cudaGraphLaunch"))
+    description.blind_opcodes.emplace_back("a launch from the device");
   for (const MachineInstruction& instruction : parse_listing(listing)) {
+    // Only kernels have a bank of parameters.
+    if (instruction.function != kernel &&
+        sections.contains(".nv.constant0." + std::string(instruction.function)))
+      continue;
     if (instruction.is_blind() && description.blind_opcodes.empty())
       description.blind_opcodes.emplace_back(instruction.opcode);
     if (!instruction.is_write()) continue;

@@ -2,9 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from support import tools
+from support import tools, tracing
 from support.debugger import AT_STOP, Terminal, debug, running
 
 from .rewriting import PROGRAMS
@@ -80,6 +81,25 @@ def test_with_no_operand_it_takes_the_first_suspect_at_the_stop_of_the_compariso
     assert line("STOP") in session["frame"]
 
 
+def test_the_suspect_of_a_share_has_the_index_of_its_own_buffer(at_stop, tmp_path):
+    np.save(tmp_path / "whole.npy", np.zeros((12, 8), np.float32))
+    session = at_stop(f"gpu-compare d_y {tmp_path}/whole.npy --ref-slice 4:8", "gpu-blame --json")
+    assert "[5, 2]" in session[-2] and "that wrote d_y[1, 2]." in session[-2]
+    assert outline(session.json(-1))[-1] == (None, 3, -3)
+
+
+def test_after_a_trace_it_takes_that_suspect(gdb, double):
+    scripted = tools.double_program(tracing.PROGRAMS / "scripted.cpp", f"-I{tools.PROGRAMS}")
+    commands = [f"gpu-trace --good '{scripted} upload:a first:b:a second:c:b'", "gpu-blame --json"]
+    steps = ["upload:a", "first:b:a", "second/bug:c:b"]
+    session = debug(
+        gdb, scripted, [WITHOUT_SANITIZER, *commands], arguments=steps, env=double | {"DOUBLE_QUICK": "1"}
+    )
+    assert "Next: gpu-blame finds the thread and line that wrote arg:0[77]." in session[-2]
+    report = session.json(-1)
+    assert (report["writers"][-1]["launch"]["kernel"], report["reproduced"]) == ("second", True)
+
+
 def test_a_match_leaves_no_suspect_and_host_memory_no_hint(at_stop):
     session = at_stop(
         "gpu-compare d_y@32 0", "gpu-compare d_y@8 0", "gpu-blame", "gpu-compare h_y 0", "gpu-blame"
@@ -135,7 +155,8 @@ def test_a_run_that_differs_is_said_to(at_stop, tmp_path, mode, message):
 
 
 def test_a_run_without_the_debugger_gets_the_environment_of_run(gdb, program, double):
-    show = "python from gpudiff_gdb.program import rerun; import json; print(json.dumps(rerun.how_to_start().environment))"
+    show = "python from gpudiff_gdb.program import rerun; import json; "
+    show += "print(json.dumps(rerun.how_to_start().environment))"
     inherited = {"SEVERAL_LINES": "() { first\ninner=1\n}", "DROPPED": "a\nb"}
     commands = ["set environment ADDED=a=b", "unset environment DROPPED", show]
     environment = debug(gdb, program, commands, env=double | inherited).json(show)

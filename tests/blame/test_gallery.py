@@ -66,3 +66,16 @@ def test_a_call_of_cublas_leads_to_the_line_of_the_call(compared):
         pytest.skip("needs cuBLAS")
     last = compared("column_major", ASK, flags=["-lcublas"]).json(ASK)["writers"][-1]
     assert last["launch"]["source"] == tools.line_of(GALLERY / "column_major.cu", "cublasSgemm")
+
+
+def test_a_trace_leads_to_the_store(cuda_debugger, build):
+    source = tools.ROOT / "examples" / "trace" / "heat.cu"
+    program = tools.program_with_ptx(source, *BUILDS[build])
+    session = debug(
+        cuda_debugger, program, [f"gpu-trace --good {program}", ASK, WHERE, "frame"], arguments=["edge"]
+    )
+    assert "Next: gpu-blame" in session[0]
+    report = session.json(ASK)
+    assert (report["element"], report["reproduced"]) == ("arg:0[262142]", True)
+    assert report["writers"][-1]["source"] == tools.line_of(source, "next[i] =")
+    assert_stopped_in_last_writer(session, ASK)

@@ -106,7 +106,7 @@ def test_ptx_of_another_architecture_is_not_taken_for_the_running_code(tmp_path)
 @pytest.mark.parametrize(
     ("old", "new", "refusal"),
     [
-        ("ret;\n}\n\n.visible", "ret;\n.visible", "has PTX that gpudiff does not understand (line"),
+        ("ret;\n}", "ret;", "has PTX that gpudiff does not understand (line"),
         (".address_size 64", "", "has PTX that gpudiff does not understand (line"),
         ("prefetch.global.L2", "novel.global", "could not be instrumented (ptxas failed: "),
         (".entry tested", ".entry other", "has no PTX"),

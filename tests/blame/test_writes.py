@@ -3,6 +3,7 @@
 import pytest
 
 from support import tools
+from support.debugger import debug
 
 from .rewriting import PROGRAMS
 from .sessions import BUILDS, WHERE, assert_stopped_in_last_writer, blame, need_sanitizer
@@ -107,3 +108,20 @@ def test_ptx_that_cannot_be_rewritten_falls_back_to_the_sanitizer(cuda_debugger,
     session = blame(cuda_debugger, optimised, "indirect", "gpu-blame y[70]")
     assert f"block (1,0,0) thread (6,0,0)  {line('indirect')}" in session[-1]
     assert "calls a function through a pointer" in session[-1] and "Stopped before launch 1." in session[-1]
+
+
+def test_from_a_stop_inside_a_later_kernel(cuda_debugger):
+    commands = ["break variables", "run", "continue", "gpu-blame y[70] --json", WHERE, "frame"]
+    session = debug(cuda_debugger, tools.program_with_ptx(SOURCE, "-G"), commands, arguments=["variables"])
+    report = session.json(ASK)
+    assert ([it["value"] for it in report["writers"]], report["reproduced"]) == ([0, 3, 1106], None)
+    assert_stopped_in_last_writer(session, ASK)
+
+
+@pytest.mark.parametrize("flags", ["-O3", "-G", "-rdc=true -lineinfo"])
+def test_other_builds_give_the_thread(cuda_debugger, flags):
+    build = tools.cuda_program if flags == "-G" else tools.program_with_ptx
+    session = blame(cuda_debugger, build(SOURCE, *flags.split()), "called", ASK, WHERE, "frame", "continue")
+    last = session.json(ASK)["writers"][-1]
+    assert (last["thread"], last["source"]) == ([6, 0, 0], None if flags == "-O3" else line("called"))
+    assert "block (1,0,0), thread (6,0,0)" in session[WHERE] and "result 4" in session["continue"]

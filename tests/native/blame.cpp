@@ -81,6 +81,19 @@ TEST_F(Blame, AStoreAmongAtomicsIsARace) {
   EXPECT_EQ(listing(1)["json"]["races"], Json({7}));
 }
 
+TEST_F(Blame, ARaceIsFoundPastTheRecords) {
+  for (uint64_t i = 0; i < 2 * Log::kRecords; ++i) write(0, 0, 1);
+  write(3, 2, 5);
+  write(0, 0, 1);
+  EXPECT_TRUE(says(listing(1), "block (0,0,0) thread (0,0,0) and block (3,0,0) thread (2,0,0)"));
+}
+
+TEST_F(Blame, MemoryThatTheHostCanWriteIsNeverCalledUnwritten) {
+  const Json found = make_listing(suspect_, history_, {bytes_of(1), false, {}, false, true});
+  EXPECT_TRUE(found["json"]["writers"].is_null());
+  EXPECT_TRUE(says(found, "No launch, copy or fill has written y[2, 3]"));
+}
+
 TEST_F(Blame, TheStopInALoopIsAtItsLastWrite) {
   for (int i = 1; i <= 200; ++i) write(0, 0, static_cast<float>(i));
   const Json found = listing(200);

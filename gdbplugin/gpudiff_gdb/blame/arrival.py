@@ -5,15 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any
 
 import gdb
 
 from ..scopes import run
+from .messages import Stop
 
 
-def arrive(stop: dict[str, Any]) -> str:
-    """`stop` is one of a listing's."""
+def arrive(stop: Stop) -> str:
     if "transfer" in stop:
         return f"Stopped before that {stop['operation']}."
     if "trigger" not in stop:

@@ -1,4 +1,4 @@
-"""One run with one of blame's observers in it, under the debugger or without, and the answers that it gets."""
+"""One run with an observer of blame's in it, under the debugger or without, and the answers that it gets."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
-from typing import Any, Callable, Dict, Sequence
+from typing import Any, Callable, Mapping, Sequence, cast
 
 import gdb
 
@@ -17,9 +17,8 @@ from gpudiff_common.errors import Error
 from ..launches import arming, sites
 from ..program import maps, preload, rerun
 from ..scopes import Undo
+from .messages import Message
 from .position import translate
-
-Message = Dict[str, Any]
 
 _ADDR_NO_RANDOMIZE = 0x0040000
 
@@ -35,13 +34,14 @@ def _answer(message: Message, relocated: Callable[[Sequence[int]], Sequence[int]
 
 
 class DebuggedRun:
-    def __init__(self, settings: Message, undo: Undo) -> None:
+    def __init__(self, settings: dict[str, Any], undo: Undo) -> None:
         self.said: Message = {}  # The message at which the program has stopped.
         rerun.discard()
         rerun.suspend_users_stops(undo)
         undo.add(arming.arm(settings, self._on_message).disarm)
 
-    def _on_message(self, message: Message) -> bool:
+    def _on_message(self, sent: Mapping[str, Any]) -> bool:
+        message = cast(Message, sent)
         answer = _answer(message)
         if answer is None:
             self.said = message
@@ -58,7 +58,7 @@ class DebuggedRun:
         return mishap
 
 
-def run_without_debugger(settings: Message, known: maps.Maps) -> Message:
+def run_without_debugger(settings: Mapping[str, Any], known: maps.Maps) -> Message:
     """Gives the last message, and ends the program there. `known` is where the debugger's symbols lie."""
     start = rerun.how_to_start()
     libraries = filter(None, [start.environment.get("LD_PRELOAD"), preload.loadable_path()])

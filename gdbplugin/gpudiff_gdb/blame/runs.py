@@ -13,7 +13,8 @@ from ..launches import arming, log
 from ..program import cuda_gdb, maps
 from ..scopes import Undo
 from . import toolkit
-from .conversation import DebuggedRun, Message, run_without_debugger
+from .conversation import DebuggedRun, run_without_debugger
+from .messages import Listing, Message, Plan, Stop
 from .position import translate
 from .suspects import Suspect
 
@@ -28,40 +29,41 @@ class Runs:
             "tool_path": os.pathsep.join(toolkit.tool_directories()),
         }
 
-    def list_writers(self, will_stop: bool) -> Message:
+    def list_writers(self, will_stop: bool) -> Listing:
         """Where a run to stop in follows anyway, the list is made without the debugger, which is faster."""
         is_debugged = not will_stop or gdb.parameter("follow-fork-mode") == "child"
         plan = None
         while True:
             # A program that ends early without the debugger, as at a trap of its own, is tried with it.
-            said = {} if is_debugged else self._list_without_debugger(plan)
-            listing: Message = said.get("listing") or self.run_to_users_stop(plan)
+            said: Message = {} if is_debugged else self._list_without_debugger(plan)
+            listing = said.get("listing") or self.run_to_users_stop(plan)
             plan = listing["next_plan"]
             if not plan:
                 return listing
             if plan["sanitized"]:
                 return self._sanitized(listing, plan)
 
-    def _list_without_debugger(self, plan: Message | None, sanitizer: str = "") -> Message:
+    def _list_without_debugger(self, plan: Plan | None, sanitizer: str = "") -> Message:
         settings = {"kind": "blame-list", **self._settings, "plan": plan, "sanitizer": sanitizer}
         pid = gdb.selected_inferior().pid
         return run_without_debugger(settings, maps.of_local(pid, pid) if pid else self._suspect.maps)
 
-    def _sanitized(self, listing: Message, plan: Message) -> Message:
+    def _sanitized(self, listing: Listing, plan: Plan) -> Listing:
         """The listing of a run under the Sanitizer API, or else the one given, with the reason added."""
         library = toolkit.sanitizer_library()
-        said = self._list_without_debugger(plan, library) if library else {}
+        said: Message = self._list_without_debugger(plan, library) if library else {}
         if "listing" in said:
-            return dict(said["listing"])
+            return said["listing"]
         warning = (
             f"the run under the Sanitizer API failed: {said['failure']}"
             if library
             else "NVIDIA's Sanitizer API would find the thread. `pip install 'gpudiff[blame]'` adds it."
         )
         listing["json"]["warnings"].append(warning)
-        return {**listing, "text": f"{listing['text']}\nwarning: {warning}"}
+        listing["text"] += f"\nwarning: {warning}"
+        return listing
 
-    def run_to_users_stop(self, plan: Message | None = None) -> Message:
+    def run_to_users_stop(self, plan: Plan | None = None) -> Listing:
         """Gives the listing that it makes on the way."""
         with Undo() as undo:
             run = DebuggedRun({"kind": "blame-list", **self._settings, "plan": plan}, undo)
@@ -71,7 +73,7 @@ class Runs:
                     f"the new run {mishap} before it came to your stop. gpu-blame needs a program that does "
                     "the same each time."
                 )
-            listing: Message = run.said["listing"]
+            listing = run.said["listing"]
             if run.said["when"] != "before":
                 self._go_on_to_place(run, undo)
         return listing
@@ -91,7 +93,7 @@ class Runs:
             if point.hit_count > 0:
                 place.select_frame()
 
-    def stop_at(self, stop: Message) -> str | None:
+    def stop_at(self, stop: Stop) -> str | None:
         """Gives the reason if it could not stop there."""
         with Undo() as undo:
             run = DebuggedRun({"kind": "blame-stop", **self._settings, "stop": stop}, undo)

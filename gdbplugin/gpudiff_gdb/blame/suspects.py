@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 import gdb
 
@@ -21,6 +21,7 @@ class Suspect(NamedTuple):
     executable: str | None
     maps: maps.Maps
     added_variables: dict[str, str]
+    is_from_trace: bool = False
 
     def settings(self) -> dict[str, Any]:
         """As native/inferior/blame/settings.cpp reads them."""
@@ -32,6 +33,7 @@ class Suspect(NamedTuple):
             "launches": self.position.launches,
             "transfers": self.position.transfers,
             "was_unfinished": self.position.is_in_kernel,
+            "was_traced": self.is_from_trace,
         }
 
 
@@ -73,27 +75,48 @@ def at_this_stop(element: Element) -> Suspect:
     holder = next((it for it in allocations if 0 <= element.address - it.base < it.size), None)
     mapped = maps.of_local(inferior.pid, inferior.pid)
     if found and holder:
-        executable = gdb.current_progspace().filename
+        executable = gdb.selected_inferior().progspace.filename
         return Suspect(element, holder, position.present(found), executable, mapped, rerun.added_variables())
     if mapped.host_range(element.address):
         raise Error(
-            f"{name_of(element)} is in host memory. If it is a copy, ask about the device buffer that it came "
-            f"from. Otherwise use a watchpoint: `watch *(char *) {element.address:#x}`, and `run`."
+            f"{name_of(element)} is in host memory. If it is a copy, ask about the device buffer that it "
+            f"came from. Otherwise use a watchpoint: `watch *(char *) {element.address:#x}`, and `run`."
         )
     raise Error(
-        f"{name_of(element)} is in no allocation of the host's, so it cannot be found in another run. For a "
-        "__device__ variable, or for shared or local memory, break in the kernel with `gpu-break KERNEL --inside`."
+        f"{name_of(element)} is in no allocation that the host made, so it cannot be found in another run. "
+        "For a __device__ variable, or for shared or local memory, break in the kernel with "
+        "`gpu-break KERNEL --inside`."
     )
 
 
-def remember(element: Element | None, why_none: str = "found no wrong element in the program") -> None:
+def remember(element: Element | None, is_from_trace: bool = False) -> None:
     """The first suspect of a comparison or a trace, at the stop where it was found."""
     global _compared, _latest
+    origin = "trace" if is_from_trace else "comparison"
     try:
-        _compared = at_this_stop(element) if element else f"the last comparison {why_none}. {_ALTERNATIVE}"
+        if element is None:
+            raise Error(f"the last {origin} found no wrong element in the program. {_ALTERNATIVE}")
+        _compared = at_this_stop(element)._replace(is_from_trace=is_from_trace)
     except (Error, gdb.error, OSError) as error:
         _compared = str(error)
     _latest = _compared
+
+
+def remember_traced(found: Mapping[str, Any], launch: log.Launch) -> None:
+    """At the stop after the guilty launch. `found` is the suspect of the trace's plan."""
+    assert launch.kernel.parameters and launch.arguments
+    start = launch.kernel.parameters[found["argument"]].offset + found["offset"]
+    pointer = int.from_bytes(launch.arguments[start : start + 8], "little")
+    element = Element(
+        label=found["label"],
+        dtype=found["dtype"],
+        address=pointer + found["bytes_from_pointer"],
+        value=found["value"],
+        index=(found["index"],),
+        shape=(found["count"],),
+        strides=(found["size"],),
+    )
+    remember(element, is_from_trace=True)
 
 
 def hint() -> str | None:
@@ -112,7 +135,7 @@ def default(is_for_listed_writer: bool) -> Suspect:
     suspect = _latest if is_for_listed_writer else _compared
     if isinstance(suspect, str):
         raise Error(suspect)
-    if suspect.executable != gdb.current_progspace().filename:
+    if suspect.executable != gdb.selected_inferior().progspace.filename:
         raise Error(f"the last comparison was of another program. {_ALTERNATIVE}")
     require_rerunnable()
     return suspect

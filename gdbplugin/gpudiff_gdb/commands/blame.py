@@ -15,7 +15,7 @@ from gpudiff_common.syntax import requests, usages
 
 from .. import scopes, terminal
 from ..blame import arrival, suspects
-from ..blame.conversation import Message
+from ..blame.messages import Listing
 from ..blame.runs import Runs
 from ..job import Job
 from ..program import cuda_gdb, rerun
@@ -44,8 +44,7 @@ def run(line: str) -> None:
         show(listing["text"])
         report, number = listing["json"], _chosen(listing, options)
         failure = _why_not_stoppable(listing, options["stop"]) if "stop" in options else None
-        if number is not None:
-            stop = listing["stops"][number - 1]
+        if number is not None and (stop := listing["stops"][number - 1]):
             failure = runs.stop_at(stop)
             if not failure:
                 show(arrival.arrive(stop))
@@ -73,14 +72,14 @@ def _suspect(job: Job, words: list[str], options: dict[str, Any]) -> suspects.Su
     return suspects.at_this_stop(job.run(request))
 
 
-def _why_not_stoppable(listing: Message, number: int) -> str | None:
+def _why_not_stoppable(listing: Listing, number: int) -> str | None:
     stops = listing["stops"]
     if number > len(stops):
         return f"there is no writer {number}, as the list has {len(stops)}"
     return None if stops[number - 1] else f"writer {number} is no launch, copy or fill"
 
 
-def _chosen(listing: Message, options: dict[str, Any]) -> int | None:
+def _chosen(listing: Listing, options: dict[str, Any]) -> int | None:
     """The number of the writer to stop at."""
     if options.get("list") or not cuda_gdb.is_present():
         return None

@@ -11,6 +11,7 @@ from gpudiff_common.syntax import traces
 from gpudiff_common.syntax.words import split_words
 
 from .. import terminal
+from ..blame import suspects
 from ..launches import availability
 from ..program import rerun
 from ..trace import good, search, stop
@@ -31,6 +32,7 @@ def run(line: str) -> None:
     availability.require_followed()
     rerun.ask_to_discard("gpu-trace")
     good.forget()
+    suspects.remember(None, is_from_trace=True)
     _folder = tempfile.TemporaryDirectory(prefix="gpudiff-trace-")
     answer = search.run(options, _folder.name)
     terminal.write(answer["text"] + "\n")

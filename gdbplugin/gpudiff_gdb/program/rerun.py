@@ -100,8 +100,10 @@ class Start(NamedTuple):
 
 def how_to_start() -> Start:
     """As `run` would start the program, through a shell that it replaces."""
-    program = shlex.quote(gdb.current_progspace().filename or "")
-    line = f"exec {gdb.parameter('exec-wrapper') or ''} {program} {gdb.parameter('args') or ''}"
+    program = shlex.quote(gdb.selected_inferior().progspace.filename or "")
+    # Before gdb 14, the parameter lacks what --args gave.
+    arguments = run("show args").partition('"')[2].rpartition('"')[0]
+    line = f"exec {gdb.parameter('exec-wrapper') or ''} {program} {arguments}"
     if device := gdb.parameter("inferior-tty"):
         line = f"exec <>{shlex.quote(str(device))} >&0 2>&0; {line}"
     directory = os.path.expanduser(str(gdb.parameter("cwd") or "."))

@@ -10,6 +10,7 @@ import gdb
 from gpudiff_common.errors import Error
 
 from .. import terminal
+from ..blame import suspects
 from ..launches import arming, current, display, sites
 from ..launches.breakpoint import LaunchBreakpoint
 from ..program import rerun
@@ -37,6 +38,8 @@ def go_to(plan: Mapping[str, Any], quiet: bool = False) -> None:
             f"{launch.kernel.name}. Try `gpu-break {wanted['kernel']} --call {wanted['call']}`."
         )
     good.keep(launch, plan["good_arguments"])
+    if plan["suspect"]:
+        suspects.remember_traced(plan["suspect"], launch)
     if quiet:
         sites.users_frame().select()
         return
@@ -44,6 +47,8 @@ def go_to(plan: Mapping[str, Any], quiet: bool = False) -> None:
     sites.show_users_frame()
     operands = "arg:N, before:N and good:N" if plan["good_arguments"] else "arg:N and before:N"
     terminal.write(f"{operands} are its arguments.\n")
+    if hint := suspects.hint():
+        terminal.write(hint + "\n")
 
 
 def from_file(path: str) -> None:

@@ -1,5 +1,5 @@
-// The run that lists the element's writers. It waits for every launch, and reads the element before and after it,
-// so that a change is put down to the right launch even where no store can be seen.
+// The run that lists the element's writers. It waits for every launch, and reads the element before and after
+// it, so that a change is put down to the right launch even where no store can be seen.
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,19 +18,22 @@ namespace {
 using launches::Launch;
 using launches::Transfer;
 
-Operation operation_at(const launches::CallSite* site, Operation::Kind kind, uint64_t number, std::string name) {
+Operation operation_at(const launches::CallSite* site, Operation::Kind kind, uint64_t number,
+                       std::string name) {
   Operation operation;
   operation.kind = kind;
   operation.number = number;
   operation.name = std::move(name);
   if (!site) return operation;
   operation.return_addresses = site->return_addresses;
-  if (!site->python_file.empty()) operation.source = rewriter::SourceLine{site->python_file, uint64_t(site->python_line)}.text();
+  if (!site->python_file.empty())
+    operation.source = rewriter::SourceLine{site->python_file, uint64_t(site->python_line)}.text();
   return operation;
 }
 
 Operation operation_of(const Launch& launch) {
-  Operation operation = operation_at(launch.site, Operation::Kind::launch, launch.number, launch.kernel->name);
+  Operation operation =
+      operation_at(launch.site, Operation::Kind::launch, launch.number, launch.kernel->name);
   operation.call = launch.call;
   operation.grid = launch.grid;
   operation.block = launch.block;
@@ -39,10 +42,13 @@ Operation operation_of(const Launch& launch) {
 
 Operation operation_of(const Transfer& transfer) {
   const bool is_copy = transfer.kind == Transfer::Kind::copy;
-  return operation_at(transfer.site, is_copy ? Operation::Kind::copy : Operation::Kind::fill, transfer.number, transfer.function);
+  return operation_at(transfer.site, is_copy ? Operation::Kind::copy : Operation::Kind::fill, transfer.number,
+                      transfer.function);
 }
 
-Operation other_operation(std::string words) { return operation_at(nullptr, Operation::Kind::other, 0, std::move(words)); }
+Operation other_operation(std::string words) {
+  return operation_at(nullptr, Operation::Kind::other, 0, std::move(words));
+}
 
 class ListObserver : public Follower {
  public:
@@ -124,7 +130,8 @@ class ListObserver : public Follower {
 
   Route instrument(Launch& launch) {
     const bool is_related = reaches_allocation(launch);
-    if (!is_related && !settings_.plan.indirect.contains(launch.number) && !settings_.plan.sanitized.contains(launch.number))
+    if (!is_related && !settings_.plan.indirect.contains(launch.number) &&
+        !settings_.plan.sanitized.contains(launch.number))
       return Route::unrelated;
     if (uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2] > rewriter::WriterId::kMaxBlocks) {
       obstacle_ = "has more blocks than the log can count";
@@ -138,7 +145,8 @@ class ListObserver : public Follower {
       obstacle_ = coverage_->obstacle;
       if (obstacle_.empty()) return Route::rewritten;
     }
-    if (!settings_.plan.sanitized.contains(launch.number)) return is_related ? Route::obstructed : Route::unrelated;
+    if (!settings_.plan.sanitized.contains(launch.number))
+      return is_related ? Route::obstructed : Route::unrelated;
     tools.log.clear(launch.stream);
     sanitizer_->begin(launch, tools.log.watch().log);
     return Route::sanitized;
@@ -162,10 +170,12 @@ class ListObserver : public Follower {
   void record(const Launch& launch, bool is_changed) {
     if (route_ == Route::rewritten || route_ == Route::sanitized) return record_log(launch, is_changed);
     const Operation operation = operation_of(launch);
-    if (!is_changed) return history_.add(Unseen{operation, route_ == Route::obstructed ? obstacle_ : "", true});
+    if (!is_changed)
+      return history_.add(Unseen{operation, route_ == Route::obstructed ? obstacle_ : "", true});
     Step step = step_without_thread(operation);
     // If it has none, the next run instruments this launch.
-    step.obstacle = route_ == Route::obstructed ? obstacle_ : instruments(launch.context).kernels.obstacle(launch);
+    step.obstacle =
+        route_ == Route::obstructed ? obstacle_ : instruments(launch.context).kernels.obstacle(launch);
     history_.add(step);
   }
 
@@ -181,21 +191,24 @@ class ListObserver : public Follower {
       history_.add(step);
     } else if (is_changed) {
       Step step = step_without_thread(operation);
-      step.blind_spot = coverage_->blind_spot.empty() ? "was running when the element changed, but no store of its own was seen"
-                                                      : coverage_->blind_spot;
+      step.blind_spot = coverage_->blind_spot.empty()
+                            ? "was running when the element changed, but no store of its own was seen"
+                            : coverage_->blind_spot;
       history_.add(step);
     } else if (!coverage_->blind_spot.empty()) {
       history_.add(Unseen{operation, coverage_->blind_spot, false});
     } else if (!log.is_map_used) {
       if (reaches_allocation(launch)) history_.add_distant(launch.number);
     } else if (!settings_.suspect.has_wide_window || settings_.plan.widened.contains(launch.number)) {
-      const std::optional<Neighbour> neighbour =
-          nearest_neighbour(operation, device_log.read_map(launch.stream), coverage_->sites, settings_.suspect);
+      const std::optional<Neighbour> neighbour = nearest_neighbour(
+          operation, device_log.read_map(launch.stream), coverage_->sites, settings_.suspect);
       if (neighbour) history_.add(*neighbour);
     }
   }
 
-  bool is_shared_with_host() const { return allocation().kind == GPUDIFF_MANAGED || allocation().kind == GPUDIFF_PINNED; }
+  bool is_shared_with_host() const {
+    return allocation().kind == GPUDIFF_MANAGED || allocation().kind == GPUDIFF_PINNED;
+  }
 
   bool writes_element(const Transfer& transfer) const {
     if (!is_following()) return false;
@@ -217,8 +230,9 @@ class ListObserver : public Follower {
   void check_for_outside_change(CUstream stream) {
     if (!read_element(stream)) return;
     const std::string who = is_shared_with_host() ? "host code" : "something that gpudiff does not follow";
-    history_.add(step_without_thread(other_operation(
-        who + (last_launch_ == 0 ? ", before the first launch" : ", after launch " + std::to_string(last_launch_)))));
+    history_.add(step_without_thread(
+        other_operation(who + (last_launch_ == 0 ? ", before the first launch"
+                                                 : ", after launch " + std::to_string(last_launch_)))));
   }
 
   Step step_without_thread(const Operation& operation) const {
@@ -242,11 +256,7 @@ class ListObserver : public Follower {
   }
 
   void conclude(const char* when) {
-    Outcome outcome{value_, settings_.was_unfinished, {}};
-    if (is_shared_with_host()) {
-      outcome.warnings.emplace_back(
-          "host code can write this memory too. That is seen only if it changes the value between two launches.");
-    }
+    Outcome outcome{value_, settings_.was_unfinished, {}, settings_.was_traced, is_shared_with_host()};
     if (!refusal_.empty()) outcome.warnings.push_back(refusal_);
     release();
     find_sources();
@@ -274,7 +284,7 @@ class ListObserver : public Follower {
   std::optional<Value> value_;
   uint64_t last_launch_ = 0;
   bool has_listed_ = false;
-  std::string refusal_;  // Of the last launch that the driver refused.
+  std::string refusal_;                // Of the last launch that the driver refused.
   std::set<uint64_t> open_transfers_;  // Those that write the element.
   Sanitizer* sanitizer_ = nullptr;
 
@@ -284,9 +294,10 @@ class ListObserver : public Follower {
   Coverage sanitized_coverage_;
 };
 
-const launches::Registration registration("blame-list", [](const Json& settings) -> std::unique_ptr<launches::Observer> {
-  return std::make_unique<ListObserver>(read_settings(settings));
-});
+const launches::Registration registration("blame-list",
+                                          [](const Json& settings) -> std::unique_ptr<launches::Observer> {
+                                            return std::make_unique<ListObserver>(read_settings(settings));
+                                          });
 
 }  // namespace
 }  // namespace gpudiff::blame

@@ -17,17 +17,21 @@ using Row = std::vector<std::string>;
 constexpr size_t kRowsShown = 12;
 constexpr size_t kLongestName = 48;
 
-std::string launches_text(uint64_t count) { return with_commas(count) + (count == 1 ? " launch" : " launches"); }
+std::string launches_text(uint64_t count) {
+  return with_commas(count) + (count == 1 ? " launch" : " launches");
+}
 
 std::string short_name(const Operation& operation) {
   const std::string name = printable(operation.name);
-  return name.size() <= kLongestName || operation.kind == Kind::other ? name
-                                                                      : name.substr(0, kLongestName - 3) + "...";
+  return name.size() <= kLongestName || operation.kind == Kind::other
+             ? name
+             : name.substr(0, kLongestName - 3) + "...";
 }
 
 std::string launch_text(const Operation& launch) {
-  return launch.kind == Kind::launch ? "launch " + std::to_string(launch.number) + " (" + short_name(launch) + ")"
-                                     : launch.name;
+  return launch.kind == Kind::launch
+             ? "launch " + std::to_string(launch.number) + " (" + short_name(launch) + ")"
+             : launch.name;
 }
 
 std::string source_text(const rewriter::Site& site) {
@@ -85,7 +89,7 @@ class Lister {
     const Json reproduced = check_reproduction();
     for (const std::string& warning : warnings_) lines_.push_back("warning: " + warning);
 
-    const bool is_unknown = writers_.empty() && has_unseen();
+    const bool is_unknown = writers_.empty() && (has_unseen() || outcome_.is_shared_with_host);
     const Json json = {{"element", suspect_.name()},
                        {"writers", is_unknown ? Json() : writers_},
                        {"earlier_operations", history_.dropped_steps()},
@@ -93,7 +97,8 @@ class Lister {
                        {"neighbour", neighbour_json()},
                        {"reproduced", reproduced},
                        {"warnings", warnings_}};
-    return {{"text", join(lines_, "\n")}, {"json", json}, {"stops", stops_}, {"default_stop", default_stop()}};
+    return {
+        {"text", join(lines_, "\n")}, {"json", json}, {"stops", stops_}, {"default_stop", default_stop()}};
   }
 
  private:
@@ -112,7 +117,8 @@ class Lister {
   void add_writers() {
     const std::deque<Step>& steps = history_.steps();
     if (steps.empty()) {
-      lines_.push_back(std::string("Nothing has ") + (has_unseen() ? "changed " : "written ") + suspect_.name() +
+      lines_.push_back(std::string(outcome_.is_shared_with_host ? "No launch, copy or fill" : "Nothing") +
+                       (has_unseen() ? " has changed " : " has written ") + suspect_.name() +
                        " since it was allocated.");
       return;
     }
@@ -125,7 +131,8 @@ class Lister {
         writers_.push_back(writer_json(steps[i], writer));
         stops_.push_back(stop_json(steps[i], writer));
         if (i < hidden) continue;
-        if (writer.omitted_before > 0) rows.push_back({"", "... " + counted(writer.omitted_before, "more write")});
+        if (writer.omitted_before > 0)
+          rows.push_back({"", "... " + counted(writer.omitted_before, "more write")});
         rows.push_back(writer_row(steps[i], writer));
       }
     }
@@ -144,11 +151,14 @@ class Lister {
     std::string value = writer.value ? value_text(*writer.value) : "";
     if (operation.kind == Kind::other) return {number, operation.name + ", to " + value};
     if (operation.kind != Kind::launch)
-      return {number, operation_name(operation, writer), operation.name, "", printable(operation.source), value};
+      return {number, operation_name(operation, writer), operation.name,
+              "",     printable(operation.source),       value};
     const std::string launch = "launch " + std::to_string(operation.number);
     if (!writer.thread) return {number, launch, short_name(operation), "thread unknown", "", value};
     if (writer.thread->is_atomic) value += value.empty() ? "atomic" : ", atomic";
-    return {number, launch, short_name(operation), thread_text(*writer.thread), source_text(writer.thread->site), value};
+    return {
+        number, launch, short_name(operation), thread_text(*writer.thread), source_text(writer.thread->site),
+        value};
   }
 
   Json writer_json(const Step& step, const Writer& writer) const {
@@ -198,8 +208,8 @@ class Lister {
     if (!latest || !latest->race) return;
     const Race& race = *latest->race;
     const bool shares_block = race.first.block == race.second.block;
-    lines_.push_back(std::string("Likely a race: two threads of ") + launch_text(latest->operation) + " write it, " +
-                     thread_text(race.first) + " and " + thread_text(race.second) + "." +
+    lines_.push_back(std::string("Likely a race: two threads of ") + launch_text(latest->operation) +
+                     " write it, " + thread_text(race.first) + " and " + thread_text(race.second) + "." +
                      (race.has_equal_values ? " They store the same value, so it may be harmless."
                       : shares_block        ? " Only a barrier between the writes would order them."
                                             : ""));
@@ -208,11 +218,12 @@ class Lister {
   void explain_absence() {
     const std::optional<Neighbour>& neighbour = history_.neighbour();
     if (!history_.has_kernel_writer() && !history_.steps().empty()) {
-      const bool is_certain = !has_unseen() && history_.earlier_obstructed() == 0 && history_.earlier_unrelated() == 0 &&
-                              std::ranges::none_of(history_.steps(), [](const Step& step) {
-                                return step.operation.kind == Kind::other;
-                              });
-      lines_.emplace_back(is_certain ? "It was never written by a kernel." : "No launch was seen to write it.");
+      const bool is_certain =
+          !has_unseen() && history_.earlier_obstructed() == 0 && history_.earlier_unrelated() == 0 &&
+          std::ranges::none_of(history_.steps(),
+                               [](const Step& step) { return step.operation.kind == Kind::other; });
+      lines_.emplace_back(is_certain ? "It was never written by a kernel."
+                                     : "No launch was seen to write it.");
     }
     if (!neighbour) return;
     const Operation& launch = neighbour->launch;
@@ -220,7 +231,8 @@ class Lister {
     lines_.push_back("The nearest element that " + launch_text(launch) + " wrote is " +
                      suspect_.name_of(neighbour->index) + ", by " + thread_text(neighbour->thread) +
                      (source.empty() ? "" : " at " + source) + ".");
-    lines_.push_back("That launch" + (launch.source.empty() ? "" : ", from " + printable(launch.source) + ",") +
+    lines_.push_back("That launch" +
+                     (launch.source.empty() ? "" : ", from " + printable(launch.source) + ",") +
                      " has a grid of " + dim3_text(launch.grid) + " blocks of " + dim3_text(launch.block) +
                      " threads. If it should write this element too, check its grid and its bounds.");
   }
@@ -246,34 +258,44 @@ class Lister {
       const std::string kernel = short_name(step.operation);
       const std::optional<Thread>& thread = step.writers.back().thread;
       if (!step.obstacle.empty()) {
-        warn_once(kernel + " " + step.obstacle +
-                  (thread ? ", so its threads were found under the Sanitizer API, and gpu-blame cannot stop in them."
-                          : ", so the thread is not known."));
+        warn_once(
+            kernel + " " + step.obstacle +
+            (thread
+                 ? ", so its threads were found under the Sanitizer API, and gpu-blame cannot stop in them."
+                 : ", so the thread is not known."));
       }
       if (!step.blind_spot.empty()) {
-        warn_once(kernel + " " + step.blind_spot +
-                  (thread ? ", so it may have more writers than are listed." : ", so the thread is not known."));
+        warn_once(
+            kernel + " " + step.blind_spot +
+            (thread ? ", so it may have more writers than are listed." : ", so the thread is not known."));
       }
       if (thread && source_text(thread->site).empty())
-        warn_once("the store in " + kernel + " has no line. Build with -lineinfo, or with -G if it has that.");
+        warn_once("the store in " + kernel +
+                  " has no line. Build with -lineinfo, or with -G if it has that.");
     }
   }
 
   void warn_of_unseen() {
+    if (outcome_.is_shared_with_host) {
+      warnings_.emplace_back(
+          "host code can write this memory too. That is seen only if it changes the value between two "
+          "launches.");
+    }
     if (const History::UnseenLaunches& obstructed = history_.obstructed(); obstructed.count > 0) {
       const Unseen& last = obstructed.latest.back();
-      warnings_.push_back(launch_text(last.launch) + " " + last.obstacle +
-                          ". It left the element unchanged, but may have stored the same value" +
-                          (obstructed.count > 1 ? ", as may " + launches_text(obstructed.count - 1) + " before it."
-                                                : "."));
+      warnings_.push_back(
+          launch_text(last.launch) + " " + last.obstacle +
+          ". It left the element unchanged, but may have stored the same value" +
+          (obstructed.count > 1 ? ", as may " + launches_text(obstructed.count - 1) + " before it." : "."));
     } else if (history_.earlier_obstructed() > 0) {
       warnings_.push_back(launches_text(history_.earlier_obstructed()) +
                           " before the last writer could be checked only for a change of the value.");
     }
     const uint64_t unrelated = history_.unrelated().count + history_.earlier_unrelated();
     if (unrelated > 0 && (!history_.has_kernel_writer() || history_.neighbour())) {
-      warnings_.push_back(launches_text(unrelated) +
-                          " with no argument in its allocation could be checked only for a change of the value.");
+      warnings_.push_back(
+          launches_text(unrelated) +
+          " with no argument in its allocation could be checked only for a change of the value.");
     }
   }
 
@@ -291,9 +313,16 @@ class Lister {
       return nullptr;
     }
     warnings_.push_back("the new run did not give the same value: it is " + values + ". " +
-                        (history_.steps().empty() ? "Memory that nothing writes holds whatever was there before."
-                                                  : "A race can move, and a rewritten kernel can round differently."));
+                        likely_difference());
     return false;
+  }
+
+  const char* likely_difference() const {
+    if (outcome_.was_traced)
+      return "A trace fills new memory and undoes rounding, which this run does not. A race can also move.";
+    if (outcome_.is_shared_with_host) return "Host code may have written it since, or a race has moved.";
+    return history_.steps().empty() ? "Memory that nothing writes holds whatever was there before."
+                                    : "A race can move, and a rewritten kernel can round differently.";
   }
 
   const Suspect& suspect_;

@@ -30,10 +30,12 @@ Suspect read_suspect(const Json& json) {
 Settings read_settings(const Json& json) {
   Settings settings;
   settings.suspect = read_suspect(json);
-  settings.workspace = {json.at("directory").get<std::string>(), json.at("rewriter"), json.at("tool_path"), {}};
+  settings.workspace = {
+      json.at("directory").get<std::string>(), json.at("rewriter"), json.at("tool_path"), {}};
   json.at("launches").get_to(settings.launches);
   json.at("transfers").get_to(settings.transfers);
   json.at("was_unfinished").get_to(settings.was_unfinished);
+  json.at("was_traced").get_to(settings.was_traced);
   if (const std::optional<Json> plan = optional_at<Json>(json, "plan"))
     settings.plan = {plan->at("indirect"), plan->at("widened"), plan->at("sanitized")};
   settings.suspect.has_wide_window = !settings.plan.widened.empty();

@@ -16,10 +16,12 @@ struct Settings {
   uint64_t launches = 0;
   uint64_t transfers = 0;
   bool was_unfinished = false;
+  bool was_traced = false;
 
   Plan plan;
   std::string sanitizer;  // The path of the Sanitizer API's library.
-  // In a run without the debugger: the process that started the program, whose own children inherit these settings.
+  // In a run without the debugger: the process that started the program, whose own children inherit these
+  // settings.
   int parent = 0;
 
   // For the run that stops at a writer: in that launch, or else ahead of that transfer.

@@ -14,7 +14,8 @@ constexpr size_t kMostRows = 8;
 constexpr size_t kLeadingRows = 3;
 
 Dim3 coordinates(uint64_t position, const Dim3& extent) {
-  return {static_cast<unsigned>(position % extent[0]), static_cast<unsigned>(position / extent[0] % extent[1]),
+  return {static_cast<unsigned>(position % extent[0]),
+          static_cast<unsigned>(position / extent[0] % extent[1]),
           static_cast<unsigned>(position / extent[0] / extent[1])};
 }
 
@@ -72,20 +73,24 @@ class Summariser {
             Trigger{id.bits & mask, mask, static_cast<uint64_t>(earlier)}};
   }
 
-  // How often that thread wrote before is known only if it was the only one. Else the stop is at its first write
-  // past the records.
+  // How often that thread wrote before is known only if it was the only one. Else the stop is at its first
+  // write past the records.
   Writer overflowing_writer() const {
     const WriterId id = log_.overflow.writer;
     const auto earlier = static_cast<uint64_t>(std::ranges::count(records_, id, &Record::writer));
-    const Trigger trigger = has_one_thread() ? Trigger{0, 0, log_.count - 1} : Trigger{id.bits, WriterId::kNobody, earlier};
+    const Trigger trigger =
+        has_one_thread() ? Trigger{0, 0, log_.count - 1} : Trigger{id.bits, WriterId::kNobody, earlier};
     return {thread_of(id, launch_, sites_), std::nullopt, trigger};
   }
 
   // Threads are logged just before they write, so between threads the log's order need not be that of memory.
   void put_survivor_last(std::vector<Writer>& writers) const {
     for (size_t i = writers.size(); i-- > 0;) {
-      const auto is_same_thread = [&](const Record& it) { return it.writer.is_same_thread(records_[i].writer); };
-      if (writers[i].value != result_ || std::ranges::any_of(records_.subspan(i + 1), is_same_thread)) continue;
+      const auto is_same_thread = [&](const Record& it) {
+        return it.writer.is_same_thread(records_[i].writer);
+      };
+      if (writers[i].value != result_ || std::ranges::any_of(records_.subspan(i + 1), is_same_thread))
+        continue;
       const auto survivor = writers.begin() + static_cast<ptrdiff_t>(i);
       std::rotate(survivor, survivor + 1, writers.end());
       return;
@@ -95,7 +100,8 @@ class Summariser {
   bool is_race(const Record& a, const Record& b) const {
     const uint64_t begin = std::max({a.address, b.address, log_.begin});
     const uint64_t end = std::min({a.address + a.width, b.address + b.width, log_.end});
-    return begin < end && !a.writer.is_same_thread(b.writer) && !(a.writer.is_atomic() && b.writer.is_atomic());
+    return begin < end && !a.writer.is_same_thread(b.writer) &&
+           !(a.writer.is_atomic() && b.writer.is_atomic());
   }
 
   // A pair with different values, if there is one.
@@ -107,11 +113,26 @@ class Summariser {
         if (!is_race(first, second)) continue;
         const bool is_equal = value_of(first) && value_of(first) == value_of(second);
         if (found && is_equal) continue;
-        found = {thread_of(first.writer, launch_, sites_), thread_of(second.writer, launch_, sites_), is_equal};
+        found = {thread_of(first.writer, launch_, sites_), thread_of(second.writer, launch_, sites_),
+                 is_equal};
         if (!is_equal) return found;
       }
     }
-    return found;
+    return found ? found : race_past_records();
+  }
+
+  // Of later writes the log keeps one whole WriterId, and the lowest and the highest thread.
+  std::optional<Race> race_past_records() const {
+    if (log_.count <= records_.size()) return std::nullopt;
+    for (const Record& first : records_) {
+      if (first.address > log_.begin || first.address + first.width < log_.end) continue;
+      for (const WriterId later : {log_.overflow.writer, WriterId::of(0, true, 0, log_.lowest_thread),
+                                   WriterId::of(0, true, 0, log_.highest_thread)}) {
+        if (!first.writer.is_same_thread(later) && !(first.writer.is_atomic() && later.is_atomic()))
+          return Race{thread_of(first.writer, launch_, sites_), thread_of(later, launch_, {})};
+      }
+    }
+    return std::nullopt;
   }
 
   const Operation& launch_;

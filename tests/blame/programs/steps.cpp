@@ -19,7 +19,6 @@ void set_hidden(int at) { double_host(hidden_pointer)[at] = 9; }
 void weigh(Particle* particles) { double_host(particles)[2].mass = 1.5; }
 
 extern "C" __attribute__((noinline)) void on_the_way() { asm volatile(""); }
-extern "C" __attribute__((noinline)) void stop_here() { asm volatile(""); }
 
 // True from the second run on.
 bool has_run_before(const char* marker) {
@@ -53,7 +52,8 @@ int main(int count, char** words) {
   DOUBLE_LAUNCH(set, nullptr, d_y, 10, mode == "changes" && is_later_run ? -1.0F : -3.0F);  // LAST
   DOUBLE_LAUNCH(hide, nullptr, 11);
   DOUBLE_LAUNCH(double_kernel("_Z5weighP8Particle", weigh), nullptr, d_particles);
-  for (int step = 1; mode == "long" && step <= 5000; ++step) DOUBLE_LAUNCH(set, nullptr, d_y, 12, 1.0F * step);
+  for (int step = 1; mode == "long" && step <= 5000; ++step)
+    DOUBLE_LAUNCH(set, nullptr, d_y, 12, 1.0F * step);
   REQUIRE(cuMemcpyDtoH(h_y, base, sizeof h_y) == 0);
   stop_here();  // STOP
   DOUBLE_LAUNCH(set, nullptr, d_y, 10, 100.0F);

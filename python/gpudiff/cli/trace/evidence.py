@@ -50,4 +50,5 @@ def add_report(finding: Finding, options: Options) -> None:
             "size": size,
             "index": index,
             "count": result.report["count"],
+            "value": np.fromfile(evidence["actual"], np.uint8, size, offset=index * size).tobytes().hex(),
         }

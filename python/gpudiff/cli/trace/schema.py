@@ -196,6 +196,7 @@ class Suspect(TypedDict):
     size: int
     index: int
     count: int
+    value: str  # Its bytes, in hexadecimal.
 
 
 class Plan(TypedDict):
