@@ -27,6 +27,8 @@ class Buffer(NamedTuple):
     pitch: int | None = None
     # cuda-gdb's address space: "generic", "global", "shared", "local", "constant" or "parameter".
     space: str = "generic"
+    # Two 4-bit elements to a byte. The strides then count half bytes.
+    packed: bool = False
 
     def description(self) -> Description:
         """For the engine, which knows nothing of address spaces."""

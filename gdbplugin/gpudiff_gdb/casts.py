@@ -12,7 +12,7 @@ from gpudiff_common.errors import Error
 from gpudiff_common.protocol.operands import Operand
 from gpudiff_common.syntax.operands import CAST, dtype_spelling
 
-from . import bridge, values
+from . import bridge, scopes, values
 from .buffer import Buffer
 
 # Gives what an expression stands for. It takes the text, and whether the elements get another dtype.
@@ -85,9 +85,7 @@ def to_program_type(operand: Operand, buffer: Buffer | None) -> tuple[Buffer | N
 def _program_element(name: str) -> Buffer | None:
     """None if gdb does not know the type."""
     try:
-        return values.describe(
-            gdb.parse_and_eval(f"({name} *) 4096"), name, has_extent=False, reinterpret=True
-        )
+        return values.describe(scopes.evaluate(f"({name} *) 4096"), name, has_extent=False, reinterpret=True)
     except (gdb.error, Error):
         return None
 
@@ -104,7 +102,7 @@ def _kind_of_variable(text: str) -> int | None:
     if not _VARIABLE.fullmatch(text):
         return None
     try:
-        kind = gdb.parse_and_eval(text).type.strip_typedefs()
+        kind = scopes.evaluate(text).type.strip_typedefs()
     except gdb.error:
         return None  # Without debug information, gdb takes a variable's type from the cast.
     is_reference = kind.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)

@@ -90,7 +90,8 @@ struct PythonPublisher {
 
   std::tuple<std::vector<wire::Message>, std::vector<Query>, std::vector<uint64_t>> collect() const {
     const std::scoped_lock lock(mailbox->mutex);
-    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->queries, {}), std::exchange(mailbox->released, {})};
+    return {std::exchange(mailbox->requests, {}), std::exchange(mailbox->queries, {}),
+            std::exchange(mailbox->released, {})};
   }
 };
 
@@ -194,7 +195,8 @@ void bind_wire(py::module_& module) {
       .def("publish_function",
            [](PythonPublisher& self, const std::string& name) { self.publisher.publish_function(name); })
       .def("forget", [](PythonPublisher& self, const std::string& name) { self.publisher.forget(name); })
-      .def_property_readonly("event_fd", [](const PythonPublisher& self) { return self.mailbox->event_fd.get(); })
+      .def_property_readonly("event_fd",
+                             [](const PythonPublisher& self) { return self.mailbox->event_fd.get(); })
       .def("collect", &PythonPublisher::collect)
       .def("reply", [](PythonPublisher& self, const Message& request, const Json& head) {
         self.publisher.answer(reply_to(request, head));

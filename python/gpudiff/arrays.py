@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gpudiff import _core
+from gpudiff_common.dtypes import FOUR_BITS, split_bytes
 from gpudiff_common.errors import Error
 from gpudiff_common.protocol.arrays import Description, Field
 
@@ -112,7 +113,10 @@ def device_array(
     steps = (
         None if strides is None else tuple(operator.index(step) * _core.dtype_size(name) for step in strides)
     )
-    return Described(Description(address=address, dtype=name, shape=extents, strides=steps), True, owner)
+    description = Description(
+        address=address, dtype=name, shape=extents, strides=steps, packed=name in FOUR_BITS
+    )
+    return Described(description, True, owner)
 
 
 def _from_numpy(value: Any) -> Described:
@@ -201,6 +205,11 @@ def _from_torch(tensor: Any, torch: Any) -> Described:
         shape=tuple(tensor.shape),
         strides=tuple(stride * tensor.element_size() for stride in tensor.stride()),
     )
+    if description.dtype in FOUR_BITS:
+        if not str(tensor.dtype).endswith("_x2"):
+            raise Error(f"PyTorch does not say how {tensor.dtype} is laid out. Pass its bytes, with dtype=.")
+        shape, strides = split_bytes(tensor.shape, tensor.stride())
+        description = description.replace(shape=shape, strides=strides, packed=True)
     storage = tensor.untyped_storage()
     room = storage.nbytes() if storage.data_ptr() else 0
     if tensor.numel() and _core.span_of(description)[1] > storage.data_ptr() + room:
@@ -226,7 +235,8 @@ def _from_jax(array: Any) -> Described:
             "other processes hold parts of this JAX array. Pass multihost_utils.process_allgather(array), "
             "which every process must call, or a local part, array.addressable_data(0)."
         )
-    return _from_dlpack(array) if len(array.devices()) == 1 else _from_numpy(array)
+    is_shareable = len(array.devices()) == 1 and array.dtype.name not in FOUR_BITS
+    return _from_dlpack(array) if is_shareable else _from_numpy(array)
 
 
 def _from_dlpack(value: Any) -> Described:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpudiff_common.dtypes import DTYPES
 from gpudiff_common.errors import Error
@@ -20,6 +21,11 @@ def to_numpy(name: str) -> np.dtype[Any]:
     # The module teaches NumPy the name. It is imported late, so that the common dtypes do not pay for it.
     import_module(DTYPES[name].module)
     return np.dtype(name)
+
+
+def pack_halves(halves: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Two to a byte along the last axis, whose extent is even, the low half first."""
+    return halves[..., ::2] & 15 | halves[..., 1::2] << 4
 
 
 def from_numpy(dtype: np.dtype[Any]) -> str:

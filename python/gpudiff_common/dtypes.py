@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, Sequence
 
 
 class DType(NamedTuple):
@@ -60,5 +61,33 @@ _ROWS = (
     DType("float64", 8, "F64", 7),
     DType("complex64", 8, "C64", 9, cxx_types="cuComplex cuFloatComplex cufftComplex"),
     DType("complex128", 16, None, 10, cxx_types="cuDoubleComplex cufftDoubleComplex"),
+    DType("float8_e4m3fnuz", 1, "F8_E4M3FNUZ", 26, "ml_dtypes", "c10::Float8_e4m3fnuz"),
+    DType("float8_e5m2fnuz", 1, "F8_E5M2FNUZ", 25, "ml_dtypes", "c10::Float8_e5m2fnuz"),
+    DType(
+        "float8_e8m0fnu",
+        1,
+        "F8_E8M0",
+        44,
+        "ml_dtypes",
+        "__nv_fp8_e8m0 c10::Float8_e8m0fnu cutlass::float_ue8m0_t",
+    ),
+    DType("float4_e2m1fn", 1, "F4", 45, "ml_dtypes", "__nv_fp4_e2m1 cutlass::float_e2m1_t"),
+    DType("int4", 1, module="ml_dtypes"),
+    DType("uint4", 1, module="ml_dtypes"),
 )
 DTYPES = {row.name: row for row in _ROWS}
+# Their size is the byte that ml_dtypes gives each. Programs and most files hold two in a byte.
+FOUR_BITS = ("float4_e2m1fn", "int4", "uint4")
+
+
+def split_bytes(shape: Sequence[int], strides: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """From the layout of bytes to that of their halves. The contiguous axis doubles, or a last one is added."""
+    doubled = [2 * stride for stride in strides]
+    contiguous = [axis for axis, stride in enumerate(strides) if stride == 1]
+    if not contiguous:
+        return (*shape, 2), (*doubled, 1)
+    # A stride says nothing where the extent is 1.
+    is_dense = all(n == 1 or strides[axis] == math.prod(shape[axis + 1 :]) for axis, n in enumerate(shape))
+    axis = len(shape) - 1 if is_dense else max(contiguous, key=lambda axis: (shape[axis] > 1, axis))
+    doubled[axis] = 1
+    return (*shape[:axis], 2 * shape[axis], *shape[axis + 1 :]), tuple(doubled)

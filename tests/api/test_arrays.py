@@ -150,7 +150,16 @@ def test_a_record_array_with_a_mask():
 
 @pytest.mark.parametrize(
     ("dtype", "held", "number"),
-    [("float16", np.inf, 70000), ("float32", np.inf, 1e39), ("float8_e4m3fn", np.nan, np.inf)],
+    [
+        ("float16", np.inf, 70000),
+        ("float32", np.inf, 1e39),
+        ("float8_e4m3fn", np.nan, np.inf),
+        ("float8_e4m3fnuz", np.nan, 250),
+        ("float8_e8m0fnu", np.nan, 0),
+        ("float8_e8m0fnu", 1, -1),
+        ("float4_e2m1fn", 6, 7),
+        ("float4_e2m1fn", 0, np.nan),
+    ],
 )
 def test_a_number_out_of_range_does_not_match_an_overflow(dtype, held, number):
     with pytest.raises(gpudiff.Error, match="cannot hold"):

@@ -9,7 +9,16 @@ import gpudiff
 from gpudiff.dtypes import NAMES, to_numpy
 from support import oracle
 
-SMALL_FLOATS = ["float8_e4m3fn", "float8_e5m2", "float16", "bfloat16"]
+SMALL_FLOATS = [
+    "float8_e4m3fn",
+    "float8_e5m2",
+    "float16",
+    "bfloat16",
+    "float8_e4m3fnuz",
+    "float8_e5m2fnuz",
+    "float8_e8m0fnu",
+    "float4_e2m1fn",
+]
 
 
 def every_value(name):
@@ -133,3 +142,11 @@ def test_default_tolerances(name):
 def test_bad_options_are_refused(options):
     with pytest.raises(gpudiff.Error):
         gpudiff.compare(np.zeros(1), np.zeros(1), **options)
+
+
+@pytest.mark.parametrize(("name", "above"), [("float4_e2m1fn", 1.5), ("float8_e8m0fnu", 2)])
+def test_a_whole_step_of_the_coarsest_floats_is_not_rounding(name, above):
+    ones, wide = np.ones(5, to_numpy(name)), np.array([1, above - 0.01, 0.51, above, 0.5], "f4")
+    for report in (gpudiff.compare(ones, wide), gpudiff.compare(wide, ones)):
+        assert [item["index"] for item in report.first] == [[3], [4]]
+    assert gpudiff.compare(ones, wide, ulp=1).match

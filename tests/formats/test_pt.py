@@ -5,6 +5,7 @@ from formats.support import assert_same, load, save
 from gpudiff import formats
 from gpudiff.dtypes import NAMES, to_numpy
 from gpudiff.errors import Error
+from gpudiff_common.dtypes import FOUR_BITS
 
 pytestmark = pytest.mark.heavy
 
@@ -14,7 +15,7 @@ def torch():
     return pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in FOUR_BITS])
 def test_dtypes(torch, tmp_path, name):
     expected = np.arange(6).reshape(2, 3).astype(to_numpy(name))
     tensor = torch.arange(6).reshape(2, 3).to(getattr(torch, name))

@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 from formats.support import assert_same, item, load, save
 from gpudiff import formats
 from gpudiff.dtypes import ML_NAMES, NAMES, NUMPY_NAMES, to_numpy
+from gpudiff_common.dtypes import FOUR_BITS
 
+# tests/api/test_four_bits.py has the others.
+WHOLE_BYTES = [name for name in NAMES if name not in FOUR_BITS]
 seeded = settings(
     derandomize=True,
     deadline=None,
@@ -22,7 +25,7 @@ seeded = settings(
 
 
 @st.composite
-def arrays(draw, names=NAMES):
+def arrays(draw, names=WHOLE_BYTES):
     """Any bit pattern, so NaN, infinities and subnormals turn up."""
     dtype = to_numpy(draw(st.sampled_from(names)))
     shape = tuple(draw(st.lists(st.sampled_from([1, 2, 3, 4, 2, 3, 0]), max_size=4)))
@@ -82,7 +85,7 @@ def test_what_numpy_writes(tmp_path, array, order, byte_order, form):
     assert_same(load(path), array)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WHOLE_BYTES)
 def test_numpy_opens_what_is_written(tmp_path, name):
     array = np.arange(6).reshape(2, 3).astype(to_numpy(name))
     with np.load(save(tmp_path / "a.npz", a=array)) as archive:

@@ -18,7 +18,7 @@ DEFAULTS = {
 
 
 def is_integer(array):
-    return array.dtype.kind in "iub"
+    return array.dtype.kind == "b" or "int" in array.dtype.name
 
 
 def widen(array):
@@ -99,7 +99,7 @@ def assert_agrees(report, actual, expected, options):
 def _values(rng, dtype, count):
     if dtype.kind == "b":
         return rng.random(count) < 0.5
-    if dtype.kind in "iu":
+    if "int" in dtype.name:
         wild = rng.integers(0, 256, count * dtype.itemsize, np.uint8).view(dtype)
         return np.where(rng.random(count) < 0.5, wild, rng.integers(0, 100, count).astype(dtype))
     values = rng.standard_normal(count) * 10.0 ** rng.integers(-8, 4, count)
@@ -168,7 +168,7 @@ def cases(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     shape, options = draw(SHAPES), draw(OPTIONS)
     names = [rng.choice(NAMES)] * 2 if rng.random() < 0.6 else rng.choice([*NAMES, *["float32"] * 6], 2)
-    if sum(name.startswith("float8") for name in names) == 1 and not options.get("exact"):
+    if sum(name.startswith(("float8", "float4")) for name in names) == 1 and not options.get("exact"):
         options = {"rtol": 0.1} | options  # Otherwise the rule counts steps, which has tests of its own.
     with np.errstate(all="ignore"):
         expected = _values(rng, to_numpy(names[1]), int(np.prod(shape)))

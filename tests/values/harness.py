@@ -67,7 +67,7 @@ def _addresses(buffer):
     shape, strides = buffer["shape"], buffer["strides"]
     if strides is None:
         bits = 8 if buffer["dtype"] == "bool" else int(re.search(r"\d+", buffer["dtype"]).group())
-        size = bits // 8 * math.prod(buffer["lanes"])
+        size = max(bits // 8, 1) * math.prod(buffer["lanes"])
         strides = [size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     return [
         buffer["address"] + sum(i * stride for i, stride in zip(index, strides, strict=True))
@@ -83,10 +83,18 @@ def check(expression, truth, found):
         assert re.match(f"{re.escape(label)}: .*{truth['error']}", found.get("error", "")), found
     else:
         assert "error" not in found, found["error"]
-        expected = {"lanes": [], "fields": [], "struct_size": 0, "pitch": None, "space": "generic", **truth}
+        expected = {
+            "lanes": [],
+            "fields": [],
+            "struct_size": 0,
+            "pitch": None,
+            "space": "generic",
+            "packed": False,
+            **truth,
+        }
         addresses = expected.pop("addresses", None)
         assert {key: found[key] for key in expected} == expected, (found, expected)
         if addresses is None:
-            assert found["strides"] is None, found
+            assert found["strides"] == truth.get("strides"), found
         else:
             assert _addresses(found) == addresses, (found, addresses)

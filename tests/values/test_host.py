@@ -101,7 +101,7 @@ BUILDS = {
     "torch_declared": heavy("torch_declared.cpp", torch, NEWEST),
     "ggml_oldest": heavy("ggml.cpp", from_conda, OLDEST, "ggml.h", "-lggml-base"),
     "ggml_newest": heavy("ggml.cpp", from_conda, NEWEST, "ggml.h", "-lggml-base"),
-    "cutlass_oldest": heavy("cutlass.cpp", cutlass, OLDEST_CUTLASS, lacks="e2m1"),
+    "cutlass_oldest": heavy("cutlass.cpp", cutlass, OLDEST_CUTLASS, lacks="e2m1.*|scales"),
     "cutlass_newest": heavy("cutlass.cpp", cutlass, NEWEST / "include"),
 }
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import gdb
 
+from gpudiff_common.dtypes import FOUR_BITS
 from gpudiff_common.errors import Error
 
 from ..buffer import Buffer
-from . import members, names, own_class
+from . import four_bits, members, names, own_class
 from .dtypes import NoDtype
 from .elements import Element, element_of
 from .layout import View
@@ -36,6 +37,9 @@ def describe(
         found = _find(members.referent(value), label, has_extent)
         element = _element(found, reinterpret)
         _check(found)
+        buffer = _buffer(found, element)
+        if element.dtype in FOUR_BITS:
+            buffer = four_bits.arrange(buffer, found, reinterpret)
         if is_argument and not (reinterpret or element.dtype or element.fields):
             raise Error(f"an argument of a function needs an element type. Cast it, as in (float *) {label}")
     except NoDtype as error:
@@ -47,6 +51,10 @@ def describe(
         raise Error(f"{label}: {corrupt(str(error))}") from None
     except gdb.error as error:
         raise Error(f"{label}: {explained(error)}") from None
+    return buffer
+
+
+def _buffer(found: View, element: Element) -> Buffer:
     return Buffer(
         found.address,
         element.dtype,

@@ -7,7 +7,7 @@ import struct
 
 import gdb
 
-from gpudiff_common.dtypes import DTYPES
+from gpudiff_common.dtypes import DTYPES, FOUR_BITS
 from gpudiff_common.errors import Error
 
 from . import names
@@ -26,12 +26,14 @@ _REFUSED = (
     ),
     (
         re.compile(
-            r"__nv_fp[46](?:x\d)?_e\dm\d|__nv_fp8(?:x\d)?_e8m0|(?:c10::)?Float[48]_\w+"
+            r"__nv_fp[46](?:x\d)?_e\dm\d|(?:c10::)?Float[48]_\w+"
             r"|(?:cutlass::)?(?:float_u?e\dm\d\w*_t|integer_subbyte|tfloat32_t)"
         ),
         "is a narrow format that has no dtype here. Convert it to float in the program",
     ),
 )
+
+_CUTLASS_INTEGERS = {("4", "true"): "int4", ("4", "false"): "uint4"}
 
 _known: dict[str, tuple[str, tuple[int, ...]]] = {}
 
@@ -53,7 +55,10 @@ def check_dtype(dtype: str) -> None:
 
 
 def register_dtype(type_name: str, dtype: str, lanes: int | None = None) -> None:
-    """Read the class or typedef of this name as one number of `dtype`, or as `lanes` of them."""
+    """Read the class or typedef of this name as one number of `dtype`, or as `lanes` of them.
+
+    Lanes of 4 bits lie two to a byte.
+    """
     check_dtype(dtype)
     name = names.plain(type_name)
     _known[name] = (dtype, () if lanes is None else (lanes,))
@@ -66,6 +71,9 @@ for _row in DTYPES.values():
 for _lanes in (2, 4):
     register_dtype(f"__nv_fp8x{_lanes}_e4m3", "float8_e4m3fn", _lanes)
     register_dtype(f"__nv_fp8x{_lanes}_e5m2", "float8_e5m2", _lanes)
+    register_dtype(f"__nv_fp8x{_lanes}_e8m0", "float8_e8m0fnu", _lanes)
+    register_dtype(f"__nv_fp4x{_lanes}_e2m1", "float4_e2m1fn", _lanes)
+register_dtype("c10::Float4_e2m1fn_x2", "float4_e2m1fn", 2)
 for _suffix in ("", "_raw"):
     register_dtype(f"__half2{_suffix}", "float16", 2)
     register_dtype(f"__nv_bfloat162{_suffix}", "bfloat16", 2)
@@ -77,13 +85,18 @@ def by_name(type_: gdb.Type) -> tuple[str, tuple[int, ...]] | None:
     for name in reversed(list(names.aliases(type_))):
         if name in _known:
             dtype, lanes = _known[name]
+            size = ITEM_SIZES[dtype] * (lanes[0] if lanes else 1)
             # The size tells a namesake apart, such as `typedef float half`. A declaration has none.
-            if type_.sizeof in (0, ITEM_SIZES[dtype] * (lanes[0] if lanes else 1)):
+            if type_.sizeof in (0, (size + 1) // 2 if dtype in FOUR_BITS else size):
                 return dtype, lanes
         if name in COMPLEX_TEMPLATES:
             part = names.arguments(names.full_name(type_))
             if part in (("float",), ("double",)):
                 return ("complex64" if part == ("float",) else "complex128"), ()
+        if names.unscoped(name) == "integer_subbyte":
+            form = names.arguments(names.full_name(type_))
+            if form in _CUTLASS_INTEGERS:
+                return _CUTLASS_INTEGERS[form], ()
         if name == "cutlass::Array" and names.arguments(names.full_name(type_))[-1:] == ("false",):
             raise NoDtype(f"{name} packs narrow numbers into words. Cast the pointer to its element type")
         for pattern, reason in _REFUSED:

@@ -8,6 +8,8 @@ from typing import Iterator, NamedTuple
 
 import gdb
 
+from gpudiff_common.dtypes import FOUR_BITS
+
 from ..buffer import Field
 from . import arrays, dtypes, members, names
 from .dtypes import NoDtype
@@ -107,6 +109,8 @@ def _flatten(type_: gdb.Type, path: str, offset: int, owner: str) -> Iterator[Fi
     except NoDtype:
         raise _refuse_member(owner, path, f"a {names.spelling(type_)}, which has no dtype") from None
     bare = type_.strip_typedefs()
+    if dtype in FOUR_BITS and lanes:
+        raise _refuse_member(owner, path, "packed, two numbers to a byte")
     if dtype and lanes:
         for lane in range(lanes[0]):
             yield Field(f"{path}[{lane}]", dtype, offset + lane * dtypes.ITEM_SIZES[dtype])

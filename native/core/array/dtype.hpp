@@ -32,7 +32,15 @@
   X(float64, real, 8, 52, -1022, 1e-7, 1e-7, as_is<double>, 2, "float64,f64,fp64,double")                   \
   X(complex64, complex, 8, 23, -126, 1.3e-6, 1e-5, as_is<float>, 5,                                         \
     "complex64,c64,cucomplex,cufloatcomplex")                                                               \
-  X(complex128, complex, 16, 52, -1022, 1e-7, 1e-7, as_is<double>, 5, "complex128,c128,cudoublecomplex")
+  X(complex128, complex, 16, 52, -1022, 1e-7, 1e-7, as_is<double>, 5, "complex128,c128,cudoublecomplex")    \
+  X(float8_e4m3fnuz, real, 1, 3, -7, 0, 0, from_e4m3fnuz, 11, "float8_e4m3fnuz,e4m3fnuz")                   \
+  X(float8_e5m2fnuz, real, 1, 2, -15, 0, 0, from_e5m2fnuz, 13, "float8_e5m2fnuz,e5m2fnuz")                  \
+  X(float8_e8m0fnu, real, 1, 0, -127, 0, 0, from_e8m0, 14,                                                  \
+    "float8_e8m0fnu,e8m0,ue8m0,fp8_e8m0,__nv_fp8_e8m0")                                                     \
+  X(float4_e2m1fn, real, 1, 1, 0, 0, 0, from_e2m1, -1,                                                      \
+    "float4_e2m1fn,e2m1,fp4,fp4_e2m1,float4_e2m1fn_x2,__nv_fp4_e2m1")                                       \
+  X(int4, integer, 1, 0, 0, 0, 0, from_int4, -1, "int4,s4")                                                 \
+  X(uint4, integer, 1, 0, 0, 0, 0, from_uint4, -1, "uint4")
 
 namespace gpudiff {
 
@@ -67,6 +75,10 @@ GPUDIFF_SHARED constexpr Traits traits(DType dtype) {
 GPUDIFF_SHARED constexpr int64_t size_of(DType dtype) { return traits(dtype).size; }
 GPUDIFF_SHARED constexpr bool is_integer(DType dtype) { return traits(dtype).kind == Kind::integer; }
 GPUDIFF_SHARED constexpr bool is_complex(DType dtype) { return traits(dtype).kind == Kind::complex; }
+// Here such an element takes a byte, as in ml_dtypes. Memory that holds two to a byte is unpacked on reading.
+GPUDIFF_SHARED constexpr bool has_4_bits(DType dtype) {
+  return dtype == DType::float4_e2m1fn || dtype == DType::int4 || dtype == DType::uint4;
+}
 
 std::vector<DType> all_dtypes();
 std::string name_of(DType dtype);

@@ -67,6 +67,30 @@ GPUDIFF_SHARED float from_e4m3(uint8_t bits) {
   return from_float16(static_cast<uint16_t>((bits & 0x80) << 8 | (bits & 0x7f) << 7)) * 256;
 }
 
+// These have one zero, and give the bits of the other to their only NaN.
+GPUDIFF_SHARED float from_e4m3fnuz(uint8_t bits) {
+  if (bits == 0x80) return NAN;
+  return from_float16(static_cast<uint16_t>((bits & 0x80) << 8 | (bits & 0x7f) << 7)) * 128;
+}
+
+GPUDIFF_SHARED float from_e5m2fnuz(uint8_t bits) {
+  if (bits == 0x80) return NAN;
+  // The highest exponent, which float8_e5m2 keeps for infinity and NaN.
+  const bool is_large = (bits & 0x7c) == 0x7c;
+  return from_e5m2(is_large ? bits - 4 : bits) * (is_large ? 1.0F : 0.5F);
+}
+
+GPUDIFF_SHARED double from_e8m0(uint8_t bits) {
+  return bits == 0xff ? NAN : bits_as<double>(uint64_t{bits + 1023U - 127U} << 52);
+}
+
+GPUDIFF_SHARED float from_e2m1(uint8_t bits) {
+  return from_float16(static_cast<uint16_t>((bits > 7 ? 0x8000 : 0) | (bits & 7) << 9)) * 0x1p14F;
+}
+
+GPUDIFF_SHARED int from_int4(uint8_t bits) { return (bits & 7) - (bits & 8); }
+GPUDIFF_SHARED int from_uint4(uint8_t bits) { return bits & 15; }
+
 // A GPU faults on a misaligned load, and users' pointers may be misaligned.
 template <class T, bool kAligned = false>
 GPUDIFF_SHARED T load_as(const std::byte* at) {
@@ -117,8 +141,7 @@ struct ElementPair {
   Element expected;
 };
 
-// The nearest value of a floating dtype, ties to even. Past its largest value: infinity, or NaN where it
-// has none.
-Element round_to(DType dtype, const Number& number);
+// The nearest value of a floating dtype, ties to even. Empty if the number is outside its range.
+std::optional<Element> round_to(DType dtype, const Number& number);
 
 }  // namespace gpudiff

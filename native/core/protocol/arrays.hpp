@@ -44,8 +44,9 @@ struct Description {
   std::optional<int64_t> pitch = {};
   std::optional<MemoryInfo> memory = {};
   std::string lease = {};
+  bool packed = false;
   GPUDIFF_RECORD(Description, address, dtype, shape, strides, lanes, fields, struct_size, pitch, memory,
-                 lease);
+                 lease, packed);
 };
 
 struct View {

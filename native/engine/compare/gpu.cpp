@@ -119,6 +119,15 @@ std::vector<ElementPair> Gpu::fetch(const Walk& walk, std::span<const uint64_t> 
                                 count);
 }
 
+void Gpu::unpack(const Unpacking& unpacking) {
+  const std::scoped_lock lock(mutex_);
+  const cuda::Current current(context());
+  const Kernel& chosen = kernel("unpack");
+  const uint64_t blocks =
+      std::min(divide_up<uint64_t>(unpacking.count, kBlockThreads), chosen.resident_blocks);
+  launch(chosen, blocks, {&unpacking}, mailbox_.address(), 0);
+}
+
 std::shared_ptr<Gpu> kept_gpu(const cuda::ContextPtr& context) {
   const std::scoped_lock lock(kept().mutex);
   std::shared_ptr<Gpu>& gpu = kept().gpus[context->handle()];

@@ -11,6 +11,7 @@
 #include "core/cuda/owners.hpp"
 #include "core/memory/window.hpp"
 #include "engine/compare/probe.hpp"
+#include "engine/compare/unpack.hpp"
 
 namespace gpudiff {
 
@@ -32,6 +33,7 @@ class Gpu {
   std::vector<uint32_t> mark(const Walk& walk, const Rule& rule, int segment_shift,
                              std::span<const uint64_t> segments);
   std::vector<ElementPair> fetch(const Walk& walk, std::span<const uint64_t> flats);
+  void unpack(const Unpacking& unpacking);
 
  private:
   struct Kernel {

@@ -41,6 +41,12 @@ Layout layout_around(const Side& side, const Index& index) {
 protocol::Element element_of(const Side& side, const Index& index, const void* bytes) {
   const Layout layout = layout_around(side, index);
   const Index own(index.begin(), index.begin() + std::ssize(layout.shape));
+  // No store writes half a byte.
+  if (side.operand.packed) {
+    return {.label = "the byte of " + side.operand.label + (own.empty() ? "" : "[" + join(own, ", ") + "]"),
+            .dtype = name_of(DType::uint8),
+            .address = layout.address_of(own) / 2};
+  }
   return {.label = side.operand.label,
           .dtype = name_of(layout.dtype),
           .address = layout.address_of(own),
@@ -53,7 +59,8 @@ protocol::Element element_of(const Side& side, const Index& index, const void* b
 
 protocol::Element find_element(const Side& side, const std::optional<Index>& given) {
   const Index index = checked_index(side, given);
-  const protocol::Element unread = element_of(side, index, nullptr);
+  protocol::Element unread = element_of(side, index, nullptr);
+  if (side.operand.packed) return unread;
   const Selection part{side.layout.shape, index, Index(index.size(), 1), Shape(index.size(), 1)};
   DenseReader reader({side.open(part), dense_layout(unread.address, parse_dtype(unread.dtype), {1})});
   return element_of(side, index, reader.next().data());

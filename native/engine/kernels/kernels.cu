@@ -3,6 +3,7 @@
 #include "engine/compare/probe.hpp"
 #include "engine/compare/statistics.hpp"
 #include "engine/compare/tally_kernel.cuh"
+#include "engine/compare/unpack.hpp"
 #include "engine/diagnose/folds/accuracy.hpp"
 #include "engine/diagnose/folds/byte_order.hpp"
 #include "engine/diagnose/folds/census_kernel.cuh"
@@ -47,6 +48,14 @@ extern "C" __global__ void fetch(const __grid_constant__ Walk walk, uint64_t cou
                                  ElementPair* pairs) {
   const uint64_t thread = uint64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
   if (thread < count) pairs[thread] = elements_at(walk, flats[thread]);
+}
+
+extern "C" __global__ void unpack(const __grid_constant__ Unpacking it) {
+  const uint64_t threads = uint64_t{gridDim.x} * kBlockThreads;
+  for (uint64_t place = uint64_t{blockIdx.x} * kBlockThreads + threadIdx.x; place < it.count;
+       place += threads) {
+    it.copy(it.rank == 0 ? it.address + place : it.start_of_run(place / it.run) + place % it.run, place);
+  }
 }
 
 }  // namespace gpudiff

@@ -49,6 +49,7 @@ Operand read_operand(const protocol::Description& description, const protocol::V
   operand.struct_size = description.struct_size;
   for (const protocol::Field& row : description.fields) operand.fields.push_back(read_field(row, operand));
   operand.pitch = description.pitch;
+  operand.packed = description.packed;
   if (operand.strides && (!operand.shape || operand.shape->size() != operand.strides->size())) {
     throw Error(operand.label + " needs one stride for each axis of its shape.");
   }

@@ -30,11 +30,17 @@ Draft::Draft(Operand operand) : operand_(std::move(operand)) {
     operand_.lanes.push_back(std::ssize(operand_.fields));
     operand_.fields.clear();
   }
+  if (operand_.packed) rescale_addresses(true);
   if (has_shape() && has_type()) own_bytes_ = bytes_of(own_strides()).span();
   if (operand_.as_dtype && !is_number()) reinterpret(*operand_.as_dtype);
 }
 
 Shape Draft::full_shape() const { return joined(outer(), tail()); }
+
+void Draft::take_dtype(DType dtype) {
+  if (has_4_bits(dtype) && !is_number()) rescale_addresses(true);
+  operand_.dtype = dtype;
+}
 
 void Draft::apply_extent() {
   const auto& as_strides = operand_.as_strides;
@@ -183,7 +189,71 @@ void Draft::drop_lanes() {
   field_names_.clear();
 }
 
+void Draft::rescale_addresses(bool to_halves) {
+  const auto rescale = [&](auto& number) { number = to_halves ? 2 * number : number / 2; };
+  rescale(operand_.address);
+  if (operand_.pitch) rescale(*operand_.pitch);
+  for (std::optional<Span>* span : {&operand_.bounds, &own_bytes_}) {
+    if (!*span) continue;
+    rescale((*span)->begin);
+    rescale((*span)->end);
+  }
+  operand_.packed = to_halves;
+}
+
+std::optional<size_t> Draft::contiguous_axis() const {
+  const Strides strides = own_strides();
+  std::optional<size_t> found;
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    if (strides[axis] == 1 && (outer()[axis] > 1 || !found)) found = axis;
+  }
+  return is_dense() && !strides.empty() ? strides.size() - 1 : found;
+}
+
+void Draft::split_bytes() {
+  rescale_addresses(true);
+  if (!has_shape()) return;
+  Shape shape = outer();
+  Strides strides = own_strides();
+  for (int64_t& stride : strides) stride *= 2;
+  if (const std::optional<size_t> axis = contiguous_axis()) {
+    shape[*axis] *= 2;
+    strides[*axis] = 1;
+  } else {
+    shape.push_back(2);
+    strides.push_back(1);
+  }
+  operand_.shape = shape;
+  operand_.strides = strides;
+}
+
+void Draft::join_halves() {
+  if (has_shape()) {
+    Shape shape = full_shape();
+    operand_.strides = joined(own_strides(), dense_strides(operand_.lanes, 1));
+    operand_.shape = shape;
+    operand_.lanes.clear();
+    const std::optional<size_t> axis = contiguous_axis();
+    if (!axis || shape[*axis] % 2 != 0)
+      throw Error(label() + " has rows that end inside a byte, so it cannot be read as a wider dtype.");
+    Strides strides = own_strides();
+    for (int64_t& stride : strides) stride /= 2;
+    shape[*axis] /= 2;
+    strides[*axis] = 1;
+    operand_.shape = shape;
+    operand_.strides = strides;
+  }
+  rescale_addresses(false);
+}
+
 void Draft::reinterpret(DType dtype) {
+  const bool had_4_bits = operand_.dtype && has_4_bits(*operand_.dtype);
+  if (operand_.packed && !has_4_bits(dtype)) join_halves();
+  resize_elements(dtype);
+  if (has_4_bits(dtype) && !had_4_bits) split_bytes();
+}
+
+void Draft::resize_elements(DType dtype) {
   const int64_t size = size_of(dtype);
   if (has_shape() && has_type() && element_size() != size) {
     Shape shape = outer();
@@ -259,9 +329,11 @@ void Draft::check_inside(const Span& needed, const std::optional<Span>& limit,
     throw Error(label() + " reaches before the start of " + name + ". Check the pointer and the strides.");
   }
   const uint64_t room = limit->end - std::min(limit->end, operand_.address);
+  const auto in_bytes = [&](uint64_t size) { return operand_.packed ? (size + 1) / 2 : size; };
   throw Error(label() + " runs past the end of " + name + ": " + shape_text(outer()) + " needs " +
-              counted(needed.end - operand_.address, "byte") + ", and there are " + with_commas(room) + " (" +
-              counted(room / element_size(), "element") + "). Check the extent.");
+              counted(in_bytes(needed.end - operand_.address), "byte") + ", and there are " +
+              with_commas(in_bytes(room)) + " (" + counted(room / element_size(), "element") +
+              "). Check the extent.");
 }
 
 }  // namespace gpudiff

@@ -23,7 +23,7 @@ class Draft {
   bool has_shape() const { return operand_.shape.has_value(); }
   Shape full_shape() const;
 
-  void take_dtype(DType dtype) { operand_.dtype = dtype; }
+  void take_dtype(DType dtype);
   void apply_extent();
   // Does nothing unless the operand starts an allocation.
   void take_allocation(std::vector<std::string>& warnings);
@@ -54,6 +54,12 @@ class Draft {
   void change_unit_axes(const Shape& shape);
   // As NumPy's view(): the last axis grows or shrinks.
   void reinterpret(DType dtype);
+  void resize_elements(DType dtype);
+  // From bytes to the half bytes of a packed operand, and back.
+  void split_bytes();
+  void join_halves();
+  void rescale_addresses(bool to_halves);
+  std::optional<size_t> contiguous_axis() const;
   // The strides of `shape` laid over the same elements in the same order. Empty for dense ones.
   std::optional<Strides> strides_for(const Shape& shape, const std::string& wanted) const;
   Strides final_strides() const;

@@ -28,6 +28,9 @@ struct Operand {
   std::vector<Field> fields;  // Of a struct element, in place of the dtype.
   int64_t struct_size = 0;
   std::optional<int64_t> pitch;  // Between rows, in bytes, whatever the shape.
+  // Two 4-bit elements to a byte. The strides count half bytes, and so does every address in a Draft or a
+  // Side.
+  bool packed = false;
 
   std::optional<Span> bounds;  // What may be read.
   std::string bounds_name;     // "its allocation"

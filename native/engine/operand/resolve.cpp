@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "engine/operand/draft.hpp"
+#include "engine/operand/unpacked.hpp"
 
 namespace gpudiff {
 namespace {
@@ -166,7 +167,8 @@ std::vector<Side> resolve_share(const std::vector<Operand>& operands, const std:
 Span own_span(const Operand& operand) {
   std::vector<std::string> unused;
   const Side side = resolve({operand}, std::nullopt, unused)[0];
-  return side.storage(select(side.layout.shape)).span();
+  const Span span = side.storage(select(side.layout.shape)).span();
+  return side.operand.packed ? bytes_holding(span) : span;
 }
 
 }  // namespace gpudiff

@@ -3,24 +3,22 @@
 #include "core/array/share.hpp"
 #include "core/base/text.hpp"
 #include "core/memory/local.hpp"
+#include "engine/operand/unpacked.hpp"
 
 namespace gpudiff {
 namespace {
 
 Array number_array(const Number& number, DType like, const Shape& shape) {
   if (number.kind == Kind::complex && !is_complex(like)) like = DType::complex128;
+  if (number.kind != Kind::integer && is_integer(like)) like = DType::float64;
   if (!is_integer(like)) {
-    const Element rounded = round_to(like, number);
+    const std::optional<Element> rounded = round_to(like, number);
     // It would match the very overflow that the user may be looking for.
-    if (const Number held = load(like, rounded.bytes);
-        held.is_finite() != number.is_finite() || held.is_nan() != number.is_nan()) {
+    if (!rounded) {
       throw Error(name_of(like) + " cannot hold " + short_number(number.re) +
                   ". Give a number in its range.");
     }
-    return constant_array(like, rounded, shape);
-  }
-  if (number.kind != Kind::integer) {
-    return constant_array(DType::float64, round_to(DType::float64, number), shape);
+    return constant_array(like, *rounded, shape);
   }
   // Little-endian, so the same bytes serve every width that holds the value.
   const auto bytes = bits_as<Element>(number.whole);
@@ -56,7 +54,8 @@ Layout Side::column(const Selection& part, int64_t field) const {
 std::shared_ptr<Memory> Side::open(const Selection& part) const {
   if (operand.number) return nullptr;
   const Layout used = storage(part);
-  return used.count() == 0 ? std::make_shared<LocalMemory>(used, nullptr) : operand.open(used);
+  if (used.count() == 0) return std::make_shared<LocalMemory>(used, nullptr);
+  return operand.packed ? open_unpacked(operand, used) : operand.open(used);
 }
 
 Array Side::array(const std::shared_ptr<Memory>& memory, const Layout& layout, DType like) const {

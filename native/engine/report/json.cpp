@@ -26,6 +26,7 @@ Json error_json(const ErrorSize& error) {
 
 Json rule_json(const Rule& rule) {
   Json json = rule.by_steps ? Json{{"ulp", rule.steps}} : Json{{"rtol", rule.rtol}, {"atol", rule.atol}};
+  if (rule.is_strict) json["strict"] = true;
   json["nan_differs"] = rule.nan_differs;
   return json;
 }

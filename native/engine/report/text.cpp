@@ -41,7 +41,7 @@ std::string error_text(const Mismatch& mismatch) {
 
 std::string rule_text(const std::optional<Rule>& rule) {
   if (!rule) return "each field by its dtype's rule";
-  if (rule->by_steps) return "within " + with_commas(rule->steps) + " ulp";
+  if (rule->by_steps) return (rule->is_strict ? "under " : "within ") + with_commas(rule->steps) + " ulp";
   if (rule->rtol == 0 && rule->atol == 0) return "exact";
   return "rtol " + short_number(rule->rtol) + ", atol " + short_number(rule->atol);
 }

@@ -42,6 +42,8 @@ Rule make_rule(const Tolerances& asked, DType actual, DType expected) {
   if (asked.ulp || (!has_tolerance && is_float8(actual) != is_float8(expected))) {
     rule.by_steps = true;
     rule.steps = asked.ulp.value_or(1);
+    // A whole step of float4 or of a block scale is up to a factor of 2. Rounding never goes that far.
+    rule.is_strict = !asked.ulp && traits(is_float8(actual) ? actual : expected).fraction_bits < 2;
     return rule;
   }
   rule.rtol = checked("--rtol", asked.rtol.value_or(std::max(traits(actual).rtol, traits(expected).rtol)));

@@ -20,6 +20,7 @@ struct Rule {
   double atol = 0;
   bool by_steps = false;  // `steps` of `grid` replace the tolerances.
   uint64_t steps = 0;
+  bool is_strict = false;  // Exactly that many steps are already too many.
   bool nan_differs = false;
   Grid grid;  // Of the coarser dtype.
   // Slightly under the tolerances, so that float32 rounding cannot clear a mismatch.
@@ -101,7 +102,8 @@ GPUDIFF_SHARED Verdict judge(const Number& actual, const Number& expected, const
     if (actual.is_nan() && expected.is_nan() && !rule.nan_differs) return Verdict::both_nan;
     matches = actual.re == expected.re && actual.im == expected.im;
   } else if (rule.by_steps) {
-    matches = grid_distance(actual, expected, rule.grid) <= Wide(rule.steps) << rule.grid.shift;
+    const Wide limit = (Wide(rule.steps) << rule.grid.shift) - (rule.is_strict ? 1 : 0);
+    matches = grid_distance(actual, expected, rule.grid) <= limit;
   } else {
     matches = distance(actual, expected) <= allowance(expected, rule);
   }

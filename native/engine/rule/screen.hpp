@@ -34,7 +34,9 @@ struct BitScreen {
   }
   GPUDIFF_SHARED static Number expected(DType dtype, const std::byte* at) { return actual(dtype, at); }
   GPUDIFF_SHARED static bool clears(Bits a, Bits e, const Rule&) { return a == e; }
-  static bool fits(DType a, DType e) { return a == e && is_integer(a) && size_of(a) == sizeof(Bits); }
+  static bool fits(DType a, DType e) {
+    return a == e && is_integer(a) && !has_4_bits(a) && size_of(a) == sizeof(Bits);
+  }
 };
 
 template <DType kActual, DType kExpected>

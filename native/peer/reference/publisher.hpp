@@ -52,8 +52,8 @@ class Publisher {
 
   // Takes the calls of functions, which only the owner of the process can run. Each needs an answer().
   using Delegate = std::function<void(const wire::Message&)>;
-  // Is asked before each use of a name, and may publish or forget it. Its answer is the array as it is now, or
-  // nothing where what is published holds. The empty name stands for all of them.
+  // Is asked before each use of a name, and may publish or forget it. Its answer is the array as it is now,
+  // or nothing where what is published holds. The empty name stands for all of them.
   using Resolver = std::function<std::future<std::optional<Array>>(const std::string& name)>;
   void start(Delegate delegate, Resolver resolver = nullptr);
   void answer(wire::Message reply) { service_->post(std::move(reply)); }

@@ -14,7 +14,8 @@ protocol::Description describe(const gpudiff_array& array) {
   const DType dtype = parse_dtype(array.dtype ? array.dtype : "");
   protocol::Description description{.address = reinterpret_cast<uint64_t>(array.data),
                                     .dtype = name_of(dtype),
-                                    .shape = Shape(array.shape, array.shape + array.rank)};
+                                    .shape = Shape(array.shape, array.shape + array.rank),
+                                    .packed = has_4_bits(dtype)};
   Strides strides;
   for (size_t axis = 0; axis < array.stride_count; ++axis) {
     int64_t bytes = 0;

@@ -109,12 +109,13 @@ class Sources(ExitStack):
         )
         self.files.append(stored)
         self.warnings += stored.warnings
-        count = stored.nbytes // _core.dtype_size(stored.dtype)
+        count = stored.nbytes * (2 if stored.packed else 1) // _core.dtype_size(stored.dtype)
         description = Description(
             address=stored.offset,
             dtype=stored.dtype,
             shape=(count,) if stored.shape is None else stored.shape,
             strides=stored.strides,
+            packed=stored.packed,
             memory=MemoryInfo(size=os.fstat(stored.fd).st_size, name="its file"),
         )
         return stored.fd, description

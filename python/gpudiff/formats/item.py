@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gpudiff.dtypes import to_numpy
+import numpy as np
+
+from gpudiff.dtypes import pack_halves, to_numpy
 from gpudiff.formats.limits import checked_size
 from gpudiff.formats.messages import quote
+from gpudiff_common.dtypes import FOUR_BITS
 from gpudiff_common.errors import Error
 
 
@@ -20,6 +23,20 @@ class Item:
     @property
     def nbytes(self) -> int:
         return checked_size(self.shape, to_numpy(self.dtype).itemsize)
+
+    def packed(self) -> "Item":
+        """Its bytes, if it has 4-bit elements: two to a byte, and a last half of zero where one is missing."""
+        if self.dtype not in FOUR_BITS:
+            return self
+        return Item(self.name, "uint8", ((self.nbytes + 1) // 2,), self._packed_pieces())
+
+    def _packed_pieces(self) -> Iterator[memoryview]:
+        left = np.empty(0, np.uint8)
+        for piece in self.pieces():
+            halves = np.concatenate([left, np.frombuffer(piece, np.uint8)])
+            halves, left = np.split(halves, [halves.size // 2 * 2])
+            yield pack_halves(halves).data
+        yield (left & 15).data
 
     def pieces(self) -> Iterator[memoryview]:
         """The chunks as flat bytes, checked against the size that a header has already promised."""

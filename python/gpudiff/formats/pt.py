@@ -13,6 +13,7 @@ from gpudiff.formats.limits import MAX_NESTING, checked_size
 from gpudiff.formats.messages import choose_key, damaged, refuse_key
 from gpudiff.formats.source import scratch
 from gpudiff.formats.stored import Stored, keep
+from gpudiff_common.dtypes import FOUR_BITS, split_bytes
 from gpudiff_common.errors import Error
 
 
@@ -27,17 +28,33 @@ def read(file: BinaryIO, key: str | None, dtype: str | None) -> Stored:
         refuse_key(key)
     tensor = dict(tensors)[choose_key(names, key)]
     name = str(tensor.dtype).removeprefix("torch.")
-    if name not in NAMES:
+    packed = name == "float4_e2m1fn_x2"
+    if not packed and (name not in NAMES or name in FOUR_BITS):
         fix = "dequantize()" if tensor.is_quantized else "float()"
         raise Error(f"dtype {tensor.dtype} is not supported; save tensor.{fix}")
     if tensor.is_meta or tensor.is_nested:
         raise Error("a meta or nested tensor has no dense data; save an ordinary tensor")
     shape = tuple(tensor.shape)
     nbytes = checked_size(shape, tensor.element_size())
+    if packed:
+        return _read_pairs(tensor, nbytes)
     with scratch(nbytes) as copy:
         if nbytes:
             copy.write(_dense_bytes(tensor))
         return Stored(keep(copy), 0, name, shape, nbytes)
+
+
+def _read_pairs(tensor: Any, nbytes: int) -> Stored:
+    """The pairs lie along the contiguous axis, so the strides must stay."""
+    import torch
+
+    shape, strides = split_bytes(tensor.shape, tensor.stride())
+    storage = torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage())
+    with scratch(storage.numel()) as copy:
+        copy.write(storage.numpy().data)
+        return Stored(
+            keep(copy), tensor.storage_offset(), "float4_e2m1fn", shape, nbytes, strides, packed=True
+        )
 
 
 def _dense_bytes(tensor: Any) -> memoryview:

@@ -9,6 +9,7 @@ from gpudiff.formats.item import Item
 from gpudiff.formats.messages import refuse_key
 from gpudiff.formats.source import size_of
 from gpudiff.formats.stored import Stored, keep
+from gpudiff_common.dtypes import FOUR_BITS
 from gpudiff_common.errors import Error
 
 
@@ -26,11 +27,11 @@ def read(file: BinaryIO, key: str | None, dtype: str | None) -> Stored:
             f"its {size:,} bytes are not a whole number of {itemsize}-byte {dtype} elements; "
             "check the dtype, and whether the file is cut short"
         )
-    return Stored(keep(file), 0, dtype, None, size)
+    return Stored(keep(file), 0, dtype, None, size, packed=dtype in FOUR_BITS)
 
 
 def write(file: BinaryIO, items: Sequence[Item]) -> None:
-    (item,) = items
+    (item,) = map(Item.packed, items)
     reserve(file, item.nbytes)
     for piece in item.pieces():
         file.write(piece)

@@ -14,7 +14,7 @@ from gpudiff.formats.limits import MAX_INDEX, checked_size
 from gpudiff.formats.messages import choose_key, cut_short, damaged, quote
 from gpudiff.formats.source import size_of
 from gpudiff.formats.stored import Stored, keep
-from gpudiff_common.dtypes import DTYPES
+from gpudiff_common.dtypes import DTYPES, FOUR_BITS
 from gpudiff_common.errors import Error
 
 _CODES = {name: row.safetensors for name, row in DTYPES.items() if row.safetensors}
@@ -40,7 +40,9 @@ def read(file: BinaryIO, key: str | None, dtype: str | None) -> Stored:
     if metadata.get(_MARK + key) == "complex128" and name == "float64" and shape[-1:] == (2,):
         name, shape = "complex128", shape[:-1]
     nbytes = checked_size(shape, to_numpy(name).itemsize)
-    return Stored(keep(file), start + entry["data_offsets"][0], name, shape, nbytes)
+    packed = name in FOUR_BITS
+    offset = start + entry["data_offsets"][0]
+    return Stored(keep(file), offset, name, shape, nbytes // 2 if packed else nbytes, packed=packed)
 
 
 def _header(file: BinaryIO) -> tuple[dict[str, Any], int]:
@@ -80,8 +82,12 @@ def write(file: BinaryIO, items: Sequence[Item]) -> None:
         if dtype == "complex128":
             header.setdefault(_METADATA, {})[_MARK + item.name] = dtype
             dtype, shape = "float64", (*shape, 2)
-        header[item.name] = {"dtype": _CODES[dtype], "shape": shape, "data_offsets": (end, end + item.nbytes)}
-        end += item.nbytes
+        if dtype not in _CODES or (dtype in FOUR_BITS and item.nbytes % 2):
+            what = f"odd number of {dtype} elements" if dtype in _CODES else dtype
+            raise Error(f"the format holds no {what}; write {quote(item.name)} to an .npz file")
+        size = item.packed().nbytes
+        header[item.name] = {"dtype": _CODES[dtype], "shape": shape, "data_offsets": (end, end + size)}
+        end += size
 
     reserve(file, end)
     text = json.dumps(header, separators=(",", ":")).encode()
@@ -90,5 +96,5 @@ def write(file: BinaryIO, items: Sequence[Item]) -> None:
     start = file.tell()
     for item in items:
         file.seek(start + header[item.name]["data_offsets"][0])
-        for piece in item.pieces():
+        for piece in item.packed().pieces():
             file.write(piece)

@@ -26,6 +26,8 @@ class Stored:
     warnings: list[str] = field(default_factory=list)
     # Only for text whose digits are too few to round-trip the dtype.
     precision: Precision | None = None
+    # Two 4-bit elements to a byte.
+    packed: bool = False
 
     def close(self) -> None:
         fd, self.fd = self.fd, -1

@@ -20,8 +20,19 @@ def _to_cupy(array: Any) -> object:
 def _to_torch(array: Any) -> object:
     import torch
 
+    from gpudiff.dtypes import pack_halves
+
+    # PyTorch computes with no 4-bit integers, and has 4-bit floats only in pairs.
+    name = array.dtype.name
+    if name in ("int4", "uint4"):
+        name = name.replace("4", "8")
+        array = array.astype(name)
+    elif name == "float4_e2m1fn":
+        if not array.ndim or array.shape[-1] % 2:
+            raise Error("PyTorch holds float4 in pairs, so the argument's last extent must be even.")
+        name, array = f"{name}_x2", pack_halves(array.view("uint8"))
     # By way of bytes, since torch takes no bfloat16 or float8 from NumPy.
-    dtype = getattr(torch, array.dtype.name)
+    dtype = getattr(torch, name)
     flat = (
         torch.from_numpy(array.reshape(-1).view("uint8")).view(dtype)
         if array.size

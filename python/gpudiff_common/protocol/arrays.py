@@ -41,6 +41,7 @@ class Description(Record):
     pitch: Optional[int] = None  # Between rows, in bytes, whatever the shape.
     memory: Optional[MemoryInfo] = None
     lease: str = ""  # The name under which another process serves it.
+    packed: bool = False  # Two 4-bit elements to a byte, the low half first. The strides count half bytes.
 
 
 class View(Record):

@@ -3,6 +3,10 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
+#if __has_include(<cuda_fp4.h>)
+#include <cuda_fp4.h>
+#include <cuda_fp6.h>
+#endif
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 
@@ -116,6 +120,23 @@ int main(int, char** argv) {
   truth.dense("single", "float32", {}, device);
   truth.refused("reversed", "uses layout_reversed");
   truth.refused("skipping", "uses EveryOther");
+
+#if __has_include(<cuda_fp4.h>)
+  __nv_fp8_e8m0 scales[2];
+  __nv_fp8x2_e8m0 scale_pairs[2];
+  __nv_fp4_e2m1 fours[3];
+  __nv_fp4x2_e2m1 four_pairs[3];
+  __nv_fp4x4_e2m1* four_quads = unreadable<__nv_fp4x4_e2m1>();
+  __nv_fp6_e2m3 sixes[2];
+  truth.dense("scales", "float8_e8m0fnu", {2}, scales);
+  truth.dense("scale_pairs", "float8_e8m0fnu", {2}, scale_pairs, {2});
+  truth.dense("fours", "float4_e2m1fn", {3}, fours);
+  truth.dense("fours --dtype", "uint8", {3}, fours);
+  truth.refused("fours + 1", "one or two to a byte");
+  truth.packed("four_pairs", "float4_e2m1fn", {3}, four_pairs, {2});
+  truth.packed("four_quads", "float4_e2m1fn", {}, four_quads, {4});
+  truth.refused("sixes", "narrow format");
+#endif
 
   stop_here();
   return 0;

@@ -20,12 +20,19 @@ int main(int, char** argv) {
   truth.dense("e4m3", "float8_e4m3fn", {2}, e4m3);
   truth.dense("e5m2", "float8_e5m2", {2}, e5m2);
   truth.dense("complexes", "complex64", {2}, complexes);
-  truth.refused("nibbles", "narrow format");
+  cutlass::uint4b_t* weights = unreadable<cutlass::uint4b_t>();
+  cutlass::int2b_t* pairs_of_bits = unreadable<cutlass::int2b_t>();
+  truth.dense("nibbles", "int4", {2}, nibbles);
+  truth.packed("weights", "uint4", {}, weights);
+  truth.refused("pairs_of_bits", "narrow format");
   truth.refused("truncated", "narrow format");
   truth.refused("packed", "packs narrow numbers");
 #if __has_include(<cutlass/float_subbyte.h>)
   cutlass::float_e2m1_t e2m1[2];
-  truth.refused("e2m1", "float_e2m1_t is a narrow format");
+  cutlass::float_ue8m0_t scales[2];
+  truth.dense("e2m1", "float4_e2m1fn", {2}, e2m1);
+  truth.packed("e2m1 + 1", "float4_e2m1fn", {}, e2m1 + 1);
+  truth.dense("scales", "float8_e8m0fnu", {2}, scales);
 #endif
 
   stop_here();

@@ -35,9 +35,9 @@ int main(int, char** argv) {
   truth.strided("empty", "float32", {0, 3}, cells(empty));
   truth.strided("accessor", "float32", {2, 3}, cells(sliced));
 
-  at::Tensor typed[] = {two(at::kByte),          two(at::kChar),   two(at::kShort),    two(at::kInt),
-                        two(at::kLong),          two(at::kHalf),   two(at::kDouble),   two(at::kComplexFloat),
-                        two(at::kComplexDouble), two(at::kBool),   two(at::kBFloat16), two(at::kFloat8_e5m2),
+  at::Tensor typed[] = {two(at::kByte),          two(at::kChar), two(at::kShort),    two(at::kInt),
+                        two(at::kLong),          two(at::kHalf), two(at::kDouble),   two(at::kComplexFloat),
+                        two(at::kComplexDouble), two(at::kBool), two(at::kBFloat16), two(at::kFloat8_e5m2),
                         two(at::kFloat8_e4m3fn)};
   truth.strided("typed[0]", "uint8", {2}, cells(typed[0]));
   truth.strided("typed[1]", "int8", {2}, cells(typed[1]));
@@ -91,15 +91,22 @@ int main(int, char** argv) {
   truth.refused("foreign", "dispatch key XLABit");
   truth.strided("trainable", "float32", {2}, cells(trainable));
 
-#if __has_include(<c10/util/Float8_e4m3fnuz.h>)
+#if __has_include(<c10/util/Float4_e2m1fn_x2.h>)
   at::Tensor later[] = {two(at::kUInt16), two(at::kUInt32), two(at::kUInt64)};
   at::Tensor narrow = two(at::kFloat8_e4m3fnuz);
   c10::Float8_e4m3fnuz fnuz[2];
   truth.strided("later[0]", "uint16", {2}, cells(later[0]));
   truth.strided("later[1]", "uint32", {2}, cells(later[1]));
   truth.strided("later[2]", "uint64", {2}, cells(later[2]));
-  truth.refused("narrow", "has no dtype");
-  truth.refused("fnuz", "Float8_e4m3fnuz is a narrow format");
+  truth.strided("narrow", "float8_e4m3fnuz", {2}, cells(narrow));
+  truth.dense("fnuz", "float8_e4m3fnuz", {2}, fnuz);
+
+  at::Tensor later_scales = two(at::kFloat8_e8m0fnu);
+  at::Tensor later_pairs = at::empty({2, 3}, at::kFloat4_e2m1fn_x2).t();
+  at::Tensor later_bits = at::empty({2}, at::kBits4x2);
+  truth.strided("later_scales", "float8_e8m0fnu", {2}, cells(later_scales));
+  truth.packed("later_pairs", "float4_e2m1fn", {6, 2}, later_pairs.data_ptr(), {}, {1, 6});
+  truth.refused("later_bits", "has no dtype");
 #endif
 
   stop_here();

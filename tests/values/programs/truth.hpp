@@ -66,6 +66,14 @@ class Truth {
     write(expression, element(dtype, lanes) + ", \"shape\": null" + address(data));
   }
 
+  // Two 4-bit numbers to a byte. An empty `shape` stands for a pointer, and empty `strides` for dense ones.
+  void packed(const char* expression, const char* dtype, const Indices& shape, const void* data,
+              const Indices& lanes = {}, const Indices& strides = {}) {
+    write(expression, element(dtype, lanes) +
+                          ", \"packed\": true, \"shape\": " + (shape.empty() ? "null" : list(shape)) +
+                          ", \"strides\": " + (strides.empty() ? "null" : list(strides)) + address(data));
+  }
+
   void pitched(const char* expression, const void* data, std::size_t pitch) {
     write(expression,
           element(nullptr, {}) + ", \"shape\": null, \"pitch\": " + std::to_string(pitch) + address(data));

@@ -16,7 +16,7 @@ from ..members import UnknownLayout, member
 from ..registry import container
 from ..views import corrupt, view
 
-_DTYPES = {row.torch: row.name for row in DTYPES.values()}
+_DTYPES = {row.torch: row.name for row in DTYPES.values() if row.torch is not None}
 
 # The dispatch keys under which the storage holds the tensor's values. Any other may change their meaning.
 _PLAIN_KEYS = re.compile(

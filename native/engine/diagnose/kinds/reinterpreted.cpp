@@ -39,6 +39,8 @@ class Retyping {
     std::ranges::stable_partition(dtypes, [&](DType dtype) { return dtype == other_.dtype; });
     for (DType dtype : dtypes) {
       if (dtype == own_.dtype || dtype == DType::boolean) continue;
+      // They ignore half of each byte, so they would fit data that has nothing to do with them.
+      if (has_4_bits(dtype) && !has_4_bits(own_.dtype)) continue;
       if (auto finding = size_of(dtype) == size_of(own_.dtype) ? in_place(dtype) : repacked(dtype)) {
         return finding;
       }

@@ -19,6 +19,7 @@ struct __half;
 struct __nv_bfloat16;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace gpudiff {
@@ -42,6 +43,7 @@ constexpr const char* dtype_name() {
            : std::is_same_v<T, __nv_bfloat16>        ? "bfloat16"
            : std::is_same_v<T, __nv_fp8_e4m3>        ? "float8_e4m3fn"
            : std::is_same_v<T, __nv_fp8_e5m2>        ? "float8_e5m2"
+           : std::is_same_v<T, __nv_fp8_e8m0>        ? "float8_e8m0fnu"
                                                      : nullptr;
   }
 }

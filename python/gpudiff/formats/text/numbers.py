@@ -11,6 +11,7 @@ from gpudiff.dtypes import to_numpy
 from gpudiff.formats.text.precision import PrecisionMeter
 from gpudiff.formats.text.spelling import GROUPED, normalize, trim, why_not_a_number
 from gpudiff.formats.text.table import MAX_CELL, Batch
+from gpudiff_common.dtypes import FOUR_BITS
 from gpudiff_common.errors import Error
 
 # Text in which float() and int() accept only what is meant: no underscores, no foreign digits.
@@ -22,7 +23,7 @@ _FLOAT32_HALFWAY = np.uint64(1 << 28)
 
 
 def is_integer(dtype: str) -> bool:
-    return to_numpy(dtype).kind in "biu"
+    return dtype == "bool" or "int" in dtype
 
 
 def natural_dtype(batch: Batch) -> str:
@@ -110,6 +111,8 @@ class Converter:
     def _integers(self, batch: Batch, texts: list[str]) -> NDArray[Any]:
         if self._dtype.kind == "b":
             low, high = 0, 1
+        elif self._name in FOUR_BITS:
+            low, high = (-8, 7) if self._name == "int4" else (0, 15)
         else:
             low, high = np.iinfo(self._dtype).min, np.iinfo(self._dtype).max
         try:
@@ -136,6 +139,9 @@ class Converter:
             _break_false_ties(doubles, texts)
         with np.errstate(all="ignore"):
             values = doubles.astype(dtype)
+            # Having neither NaN nor infinity, it makes a finite value of anything.
+            if self._name == "float4_e2m1fn" and not (fits := np.abs(doubles) < 7).all():
+                raise self._misfit(batch, int(fits.argmin()), "")
             lost = np.flatnonzero(~np.isfinite(values) & ~np.isnan(doubles))
             for index in lost.tolist():
                 if "inf" not in texts[index].lower() or np.isnan(values[index]):

@@ -45,7 +45,7 @@ def _cells(values: NDArray[Any]) -> list[str]:
         return ["1" if byte else "0" for byte in values.tobytes()]
     if values.dtype.kind == "c":
         return [f"{value.real}{value.imag:+}j" for value in values.tolist()]
-    if values.dtype.kind not in "iu":
+    if "int" not in values.dtype.name:
         with np.errstate(invalid="ignore"):
             values = values.astype(np.float64)
     return list(map(repr, values.tolist()))
