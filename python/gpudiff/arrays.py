@@ -147,7 +147,7 @@ def _without_rounding(values: object, rounded: Any) -> Any:
     pairs = zip(items, rounded.ravel().tolist(), strict=True)
     if all(int(item) == held for item, held in pairs if isinstance(item, numbers.Integral)):
         return rounded
-    if all(isinstance(item, numbers.Integral) and item >= 0 for item in items):
+    if all(isinstance(item, numbers.Integral) and int(item) >= 0 for item in items):
         return np.array(list(map(int, items)), np.uint64).reshape(rounded.shape)
     raise Error(
         "no dtype holds all the numbers of this list exactly. Pass an array of the dtype that you mean."
@@ -182,6 +182,8 @@ def _fields(dtype: Any, name: str, offset: int) -> list[Field]:
 
 def _from_torch(tensor: Any, torch: Any) -> Described:
     if _is_a(tensor, "torch.distributed.tensor", "DTensor"):
+        if tensor.device_mesh.get_coordinate() is None:
+            raise Error("this rank holds no part of the DTensor. Compare it on a rank of its device mesh.")
         if tensor.device_mesh.size() > 1 and not all(place.is_replicate() for place in tensor.placements):
             raise Error(
                 "other processes hold parts of this DTensor. Pass tensor.full_tensor(), which every rank "
@@ -232,7 +234,7 @@ def _from_jax(array: Any) -> Described:
         array = array.addressable_data(0)
     elif not array.is_fully_addressable:
         raise Error(
-            "other processes hold parts of this JAX array. Pass multihost_utils.process_allgather(array), "
+            "other processes hold parts of this JAX array. Pass process_allgather(array, tiled=True), "
             "which every process must call, or a local part, array.addressable_data(0)."
         )
     is_shareable = len(array.devices()) == 1 and array.dtype.name not in FOUR_BITS

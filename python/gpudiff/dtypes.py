@@ -25,7 +25,7 @@ def to_numpy(name: str) -> np.dtype[Any]:
 
 def pack_halves(halves: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Two to a byte along the last axis, whose extent is even, the low half first."""
-    return halves[..., ::2] & 15 | halves[..., 1::2] << 4
+    return (halves[..., ::2] & 15 | halves[..., 1::2] << 4).astype(np.uint8, copy=False)
 
 
 def from_numpy(dtype: np.dtype[Any]) -> str:

@@ -3,10 +3,12 @@
 import array
 import gc
 import os
+import socket
 import sys
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -171,18 +173,23 @@ def test_tensors_without_values_of_their_own(torch):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_distributed_tensors(torch):
+@pytest.mark.parametrize("device", DEVICES)
+def test_distributed_tensors(torch, device):
     import torch.distributed as dist
     from torch.distributed.tensor import DeviceMesh, DTensor, Partial, Replicate, Shard
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
     dist.init_process_group("fake", rank=0, world_size=2, store=FakeStore())
     try:
-        mesh = DeviceMesh("cpu", [0, 1])
-        assert gpudiff.compare(DTensor.from_local(torch.ones(4), mesh, [Replicate()]), np.ones(4)).match
+        ones = torch.ones(4, device=device, requires_grad=True)
+        both, alone = DeviceMesh(device, [0, 1]), DeviceMesh(device, [0])
+        for mesh, placement in ((both, Replicate()), (alone, Shard(0))):
+            assert gpudiff.compare(DTensor.from_local(ones, mesh, [placement]), np.ones(4)).match
         for placement in (Shard(0), Partial()):
             with pytest.raises(gpudiff.Error, match="full_tensor"):
-                gpudiff.compare(DTensor.from_local(torch.ones(4), mesh, [placement]), 1)
+                gpudiff.compare(DTensor.from_local(ones, both, [placement]), 1)
+        with pytest.raises(gpudiff.Error, match="no part"):
+            gpudiff.compare(DTensor.from_local(ones, DeviceMesh(device, [1]), [Replicate()]), 1)
     finally:
         dist.destroy_process_group()
 
@@ -208,3 +215,34 @@ def test_jax_arrays():
     pytest.importorskip("jaxlib")
     two_devices = {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
     tools.run(sys.executable, "-c", JAX, env=os.environ | two_devices)
+
+
+JAX_RANK = """
+import sys, gpudiff, jax, numpy as np, pytest
+from jax.experimental.multihost_utils import process_allgather
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+jax.distributed.initialize(sys.argv[1], 2, int(sys.argv[2]), coordinator_bind_address=sys.argv[1])
+values, mesh = np.arange(8, dtype="f4"), Mesh(jax.devices(), "x")
+whole, halved = (
+    jax.make_array_from_callback((8,), NamedSharding(mesh, axes), values.__getitem__)
+    for axes in (PartitionSpec(), PartitionSpec("x"))
+)
+assert gpudiff.compare(whole, values).match
+with pytest.raises(gpudiff.Error, match="process_allgather.*addressable_data"):
+    gpudiff.compare(halved, values)
+assert gpudiff.compare(halved.addressable_data(0), values.reshape(2, 4)[int(sys.argv[2])]).match
+assert gpudiff.compare(process_allgather(halved, tiled=True), values).match
+"""
+
+
+def test_a_jax_array_across_two_processes():
+    pytest.importorskip("jaxlib")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda rank: tools.run(sys.executable, "-c", JAX_RANK, address, rank, env=environment), (0, 1)
+            )
+        )
