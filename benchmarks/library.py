@@ -1,13 +1,15 @@
 """The comparison itself, on the GPU and on the CPU, with no debugger."""
 
 import ctypes
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 import gpudiff
-from benchmarks.rows import GIB, MISMATCHES, Row, Timing, failing, measure, under, within
+from benchmarks.rows import GIB, MISMATCHES, Row, Timing, failing, measure, under, within, without_target
 from gpudiff import _core, arrays
 from gpudiff_common.protocol.arrays import View
 from gpudiff_common.protocol.options import Options
@@ -145,15 +147,28 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
     yield within("ten times the data", bare_pass(*large, MISMATCHES), 11, "the plain pass", plain)
 
 
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """The peers use one core, and gpudiff as many as it may."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def cpu_rows(facts: list[str]) -> Iterator[Row]:
     expected = np.random.default_rng(0).standard_normal(GIB // 4, np.float32)
     actual = expected.copy()
     memcmp = ctypes.CDLL(None).memcmp
     memcmp.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]
-    floor = measure(lambda: memcmp(actual.ctypes.data, expected.ctypes.data, GIB), 5)
-    actual[_places(len(actual))] += 1
-    yield within("CPU pass", bare_pass(actual, expected, MISMATCHES), 1.5, "`memcmp` of equal buffers", floor)
-    numpy = measure(failing(lambda: np.testing.assert_allclose(actual, expected, 1.3e-6, 1e-5)), 0)
-    yield within(
-        "CPU, whole report", whole_report(actual, expected), 0.1, "`numpy.testing.assert_allclose`", numpy
-    )
+    with _on_one_core():
+        floor = measure(lambda: memcmp(actual.ctypes.data, expected.ctypes.data, GIB), 5)
+        actual[_places(len(actual))] += 1
+        one_pass = bare_pass(actual, expected, MISMATCHES)
+        report = whole_report(actual, expected)
+        numpy = measure(failing(lambda: np.testing.assert_allclose(actual, expected, 1.3e-6, 1e-5)), 0)
+    yield within("CPU pass, one core", one_pass, 1.5, "`memcmp` of equal buffers", floor)
+    yield within("CPU, whole report, one core", report, 0.1, "`numpy.testing.assert_allclose`", numpy)
+    yield without_target("CPU pass, all cores", bare_pass(actual, expected, MISMATCHES), "one core", one_pass)
