@@ -47,7 +47,9 @@ def wrong_at(report):
 
 
 def assert_quiet(session):
-    assert not re.search("Cuda (API error|Driver error)", session.text, re.I)
+    """cuda-gdb warns of each call that fails. The CUDA runtime itself makes some before it has a context."""
+    warnings = re.findall("Cuda (?:API|Driver) error.*", session.text, re.I)
+    assert not [it for it in warnings if not re.search("No CUDA context is current|INVALID_CONTEXT", it)]
     session.assert_unharmed()
 
 
@@ -117,38 +119,43 @@ def test_graphs(any_debugger, stripped):
     assert_quiet(session)
 
 
-# The hits of a watch on `add` in each scenario of unusual.cu, or why it cannot see them.
-UNUSUAL = {
-    "reset": 20,
-    "two_streams": 8,
-    "copies": 2,
-    "attributes": 6,
-    "updates": 5,
-    "modules": 1,
+# Scenarios of unusual.cu, with the hits of a watch on `add`, or why it cannot check them.
+FOLLOWED = {"reset": 20, "two_streams": 8, "pinned_copies": 2, "attributes": 6, "updates": 5, "modules": 1}
+NOT_FOLLOWED = {
     "capturing_thread": "the graph capture that is under way",
     "conditional": "it has a conditional node",
+    "pageable_copies": "copies pageable memory",
     "lowered_limit": "limit on shared memory",
     "device_update": "updated from the device",
 }
+WATCH_ADD = "gpu-watch --after add before:0@4 --finite"
 
 
-@pytest.mark.parametrize("is_watched", [False, True], ids=["nothing_armed", "watched"])
-def test_unusual_programs_are_unharmed(any_debugger, is_watched):
-    program = tools.cuda_program(PROGRAMS / "unusual.cu", "-O2")
-    runs = [word for name in UNUSUAL for word in (f"run {name}", "continue")]
-    watch = ["gpu-watch --after add (float*)before:0@4 --finite"] * is_watched
-    session = debug(any_debugger, program, [*watch, *runs])
-    assert not re.search("Cuda (API error|Driver error)", session.text, re.I)
-    assert session.text.count("FINISHED UNHARMED") == len(UNUSUAL)
-    for name, hits in UNUSUAL.items() if is_watched else ():
-        assert (hits if isinstance(hits, str) else f"{hits} hit") in session[f"run {name}"], name
-        assert isinstance(hits, str) or f"{hits} match" in session[f"run {name}"], name
+@pytest.fixture(scope="session")
+def unusual():
+    return tools.cuda_program(PROGRAMS / "unusual.cu", "-O2")
 
 
-def test_no_room_for_before_is_an_error(gdb):
-    program = tools.cuda_program(PROGRAMS / "unusual.cu", "-O2")
+def test_unusual_programs_with_nothing_armed(any_debugger, unusual):
+    assert_quiet(debug(any_debugger, unusual, ["run"], arguments=[*FOLLOWED, *NOT_FOLLOWED]))
+
+
+def test_unusual_programs_are_watched(any_debugger, unusual):
+    session = debug(any_debugger, unusual, [WATCH_ADD, "run"], arguments=list(FOLLOWED))
+    hits = sum(FOLLOWED.values())
+    assert f"{hits} hits, {hits} matches" in session["run"]
+    assert_quiet(session)
+
+
+def test_what_cannot_be_watched_is_pointed_out(any_debugger, unusual):
+    session = debug(any_debugger, unusual, [WATCH_ADD, "run", *["continue"] * 4], arguments=list(NOT_FOLLOWED))
+    assert not [reason for reason in NOT_FOLLOWED.values() if reason not in session.text]
+    assert_quiet(session)
+
+
+def test_no_room_for_before_is_an_error(gdb, unusual):
     commands = ["gpu-break add", "run", "gpu-print before:0@4", "gpu-print arg:0@4", "continue"]
-    session = debug(gdb, program, commands, arguments=["as_large_as_the_gpu"])
+    session = debug(gdb, unusual, commands, arguments=["as_large_as_the_gpu"])
     assert "no room to keep before:0" in session[2] and "float32 (4,)" in session[3]
     session.assert_unharmed()
 

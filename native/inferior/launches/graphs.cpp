@@ -1,5 +1,7 @@
 #include "inferior/launches/graphs.hpp"
 
+#include <algorithm>
+
 #include "inferior/launches/arming.hpp"
 #include "inferior/launches/dispatch.hpp"
 #include "inferior/launches/driver.hpp"
@@ -43,16 +45,11 @@ std::vector<CUlaunchAttribute> attributes_of(CUgraphNode node) {
   return attributes;
 }
 
-bool is_allocated(uint64_t address) {
-  const EventScope scope;
-  return allocation_at(address).has_value();
-}
-
 class NodeRunner {
  public:
   NodeRunner(CUstream stream, const KnownSite* site) : stream_(stream), origin_{site, true} {}
 
-  CUresult run(const Plan& plan) {
+  CUresult run(const Plan& plan) const {
     for (const Step& step : plan.steps()) {
       if (const CUresult result = step.is_enabled ? run(step) : CUDA_SUCCESS) return result;
     }
@@ -60,7 +57,7 @@ class NodeRunner {
   }
 
  private:
-  CUresult run(const Step& step) {
+  CUresult run(const Step& step) const {
     CUDA_HOST_NODE_PARAMS host{};
     CUevent event = nullptr;
     switch (step.type) {
@@ -73,7 +70,6 @@ class NodeRunner {
       case CU_GRAPH_NODE_TYPE_GRAPH:
         return run(*step.child);
       case CU_GRAPH_NODE_TYPE_HOST:
-        has_queued_host_node_ = true;
         GPUDIFF_TRY(cuGraphHostNodeGetParams, step.node, &host);
         return GPUDIFF_TRY(cuLaunchHostFunc, stream_, host.fn, host.userData);
       case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
@@ -100,13 +96,7 @@ class NodeRunner {
   CUresult copy(CUgraphNode node) const {
     CUDA_MEMCPY3D copy{};
     if (const CUresult result = GPUDIFF_TRY(cuGraphMemcpyNodeGetParams, node, &copy)) return result;
-    const preload::Movement moved = preload::movement_of(copy);
-    // A node reads pageable memory in its turn, after a host node may have written it. The call reads at
-    // once.
-    if (has_queued_host_node_ && copy.srcMemoryType != CU_MEMORYTYPE_ARRAY &&
-        !is_allocated(moved.source.address))
-      GPUDIFF_TRY(cuStreamSynchronize, stream_);
-    return transfer(moved, [&] { return GPUDIFF_TRY(cuMemcpy3DAsync, &copy, stream_); });
+    return transfer(preload::movement_of(copy), [&] { return GPUDIFF_TRY(cuMemcpy3DAsync, &copy, stream_); });
   }
 
   CUresult fill(CUgraphNode node) const {
@@ -129,7 +119,6 @@ class NodeRunner {
 
   CUstream stream_;
   Origin origin_;
-  bool has_queued_host_node_ = false;
 };
 
 // Numbers the launches and transfers as if they ran one by one.
@@ -146,10 +135,31 @@ void note_steps(const Plan& plan, CUstream stream, const Origin& origin,
   }
 }
 
+bool any_step(const Plan& plan, bool (*test)(const Step&)) {
+  return std::ranges::any_of(plan.steps(), [&](const Step& step) {
+    return step.is_enabled && (step.child ? any_step(*step.child, test) : test(step));
+  });
+}
+
+bool calls_host(const Step& step) { return step.type == CU_GRAPH_NODE_TYPE_HOST; }
+
+bool reads_pageable_memory(const Step& step) {
+  CUDA_MEMCPY3D copy{};
+  if (step.type != CU_GRAPH_NODE_TYPE_MEMCPY || GPUDIFF_TRY(cuGraphMemcpyNodeGetParams, step.node, &copy))
+    return false;
+  const EventScope scope;
+  return (copy.srcMemoryType == CU_MEMORYTYPE_HOST || copy.srcMemoryType == CU_MEMORYTYPE_UNIFIED) &&
+         !allocation_at(preload::movement_of(copy).source.address);
+}
+
 std::string obstacle_to(const Plan* plan, CUcontext context) {
   if (!plan) return "gpudiff could not read it";
   if (graphs().can_launch_from_device) return "the program launches graphs from the device";
-  return plan->obstacle(context);
+  if (std::string obstacle = plan->obstacle(context); !obstacle.empty()) return obstacle;
+  // A call may read such memory at another moment than a node does.
+  if (any_step(*plan, calls_host) && any_step(*plan, reads_pageable_memory))
+    return "it copies pageable memory that a host node may write";
+  return "";
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""Prints how many launches, and how many copies and fills, CUPTI and gpudiff each counted while a library worked."""
+"""Prints the launches, and the copies and fills, that CUPTI and gpudiff counted for each library."""
 
 import ctypes
 import json

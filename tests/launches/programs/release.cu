@@ -27,7 +27,7 @@ struct Arrays {
 
 __global__ void narrow(Arrays arrays) { arrays.to[threadIdx.x] = arrays.from[threadIdx.x]; }
 
-extern "C" __global__ void stray(float* data, int offset) { data[size_t{1} << offset] = 1; }
+extern "C" __global__ void stray(const float* from, float* to) { *to = *from; }
 
 __global__ void spin(float* out, const volatile int* flag) {
   while (!*flag) continue;
@@ -142,8 +142,8 @@ int main(int, char** words) {
     } else {
       kernels(out, in);
     }
-    if (scenario == "fault") stray<<<1, 1>>>(out, 40);
-    REQUIRE(cudaDeviceSynchronize() == 0);
+    if (scenario == "fault") stray<<<1, 1>>>(out, reinterpret_cast<float*>(16));
+    REQUIRE(cudaGetLastError() == 0 && cudaDeviceSynchronize() == 0);
   }
   return finish();
 }

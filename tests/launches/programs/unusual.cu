@@ -1,5 +1,5 @@
 // Uses of graphs, modules and threads that following launches could disturb. Each checks its own results, and
-// the argument picks one.
+// the arguments pick them.
 #include <cooperative_groups.h>
 #include <cuda.h>
 
@@ -106,22 +106,34 @@ void two_streams() {
   REQUIRE(scene.result() == 8);
 }
 
-// A host node writes pageable memory, which the next node copies.
-void copies() {
-  const Scene scene;
-  static float from[4], back[2][2];
-  const cudaGraphExec_t graph = instantiate(scene.capture([&] {
+// A host node writes the memory that the next node copies.
+cudaGraphExec_t copying(const Scene& scene, float* from, float* back) {
+  return instantiate(scene.capture([&] {
     CHECK(cudaMemset2DAsync(scene.data, 64, 0, 16, 4, scene.stream));
-    const cudaHostFn_t write = [](void*) {
+    const cudaHostFn_t write = [](void* first) {
       usleep(50000);
-      from[0] += 10;
+      *static_cast<float*>(first) += 10;
     };
-    CHECK(cudaLaunchHostFunc(scene.stream, write, nullptr));
-    CHECK(cudaMemcpyAsync(scene.data, from, sizeof from, cudaMemcpyDefault, scene.stream));
+    CHECK(cudaLaunchHostFunc(scene.stream, write, from));
+    CHECK(cudaMemcpyAsync(scene.data, from, sizeof(float), cudaMemcpyDefault, scene.stream));
     add<<<1, 4, 0, scene.stream>>>(scene.data, 1);
     CHECK(cudaMemcpy2DAsync(back, 8, scene.data, 64, 8, 2, cudaMemcpyDefault, scene.stream));
   }));
-  REQUIRE(scene.run(graph) == 11 && scene.run(graph) == 21 && back[0][0] == 21 && back[0][1] == 1);
+}
+
+void pinned_copies() {
+  const Scene scene;
+  float* host = nullptr;
+  CHECK(cudaMallocHost(&host, 8 * sizeof(float)));
+  *host = 0;
+  const cudaGraphExec_t graph = copying(scene, host, host + 4);
+  REQUIRE(scene.run(graph) == 11 && scene.run(graph) == 21 && host[4] == 21 && host[5] == 1);
+}
+
+void pageable_copies() {
+  const Scene scene;
+  static float host[8];
+  REQUIRE(scene.run(copying(scene, host, host + 4)) >= 1 && host[0] == 10);
 }
 
 void attributes() {
@@ -258,11 +270,12 @@ void as_large_as_the_gpu() {
   CHECK(cudaDeviceSynchronize());
 }
 
-int main(int, char** words) {
+int main(int count, char** words) {
   const std::map<std::string, void (*)()> scenarios = {
       {"reset", reset},
       {"two_streams", two_streams},
-      {"copies", copies},
+      {"pinned_copies", pinned_copies},
+      {"pageable_copies", pageable_copies},
       {"attributes", attributes},
       {"updates", updates},
       {"modules", modules},
@@ -272,6 +285,6 @@ int main(int, char** words) {
       {"device_update", device_update},
       {"as_large_as_the_gpu", as_large_as_the_gpu},
   };
-  scenarios.at(words[1])();
+  for (int i = 1; i < count; ++i) scenarios.at(words[i])();
   return finish();
 }
