@@ -17,8 +17,9 @@ def torch():
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in FOUR_BITS])
 def test_dtypes(torch, tmp_path, name):
-    expected = np.arange(6).reshape(2, 3).astype(to_numpy(name))
-    tensor = torch.arange(6).reshape(2, 3).to(getattr(torch, name))
+    values = 2 ** np.arange(6).reshape(2, 3)
+    expected = values.astype(to_numpy(name))
+    tensor = torch.from_numpy(values).to(getattr(torch, name))
     torch.save(tensor.T, tmp_path / "a.pt")
     assert_same(load(tmp_path / "a.pt"), expected.T)
 
