@@ -7,7 +7,7 @@ add_custom_command(OUTPUT matmul-host COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 $
 set(programs ${CMAKE_CURRENT_BINARY_DIR}/matmul-host)
 if(GPUDIFF_KERNELS)
   list(TRANSFORM demo_flags PREPEND -Xcompiler=)
-  add_custom_command(OUTPUT matmul COMMAND ${NVCC} -std=c++17 ${demo_flags} -Wno-deprecated-gpu-targets ${source} -o matmul
+  add_custom_command(OUTPUT matmul COMMAND ${NVCC} -std=c++17 -lineinfo ${demo_flags} -Wno-deprecated-gpu-targets ${source} -o matmul
                      DEPENDS ${source} VERBATIM)
   list(APPEND programs ${CMAKE_CURRENT_BINARY_DIR}/matmul)
 endif()

@@ -98,10 +98,15 @@ def cuda_program(source, *flags, architecture="native"):
     )
 
 
+@functools.cache
+def gpu_architecture():
+    capability = run("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader").split()[0]
+    return "sm_" + capability.replace(".", "")
+
+
 def program_with_ptx(source, *flags):
     """As `-arch=sm_90` builds it. `-arch=native` keeps no PTX."""
-    capability = run("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader").split()[0]
-    return cuda_program(source, *flags, architecture="sm_" + capability.replace(".", ""))
+    return cuda_program(source, *flags, architecture=gpu_architecture())
 
 
 def line_of(source, marker):
