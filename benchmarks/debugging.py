@@ -68,7 +68,7 @@ def _commands(name: str, directory: str) -> list[str]:
         *[restart, f"timed cold 1 {COMPARE}"] * 4,
         f"timed warm 22 {COMPARE}",
         "timed staged 6 gpu-compare --no-findings d_pooled@n d_expected@n",
-        "timed host 6 gpu-compare --no-findings d_actual@n h_expected@n",
+        "timed host 6 gpu-compare d_actual@n h_expected@n",
         *[
             f"shell rm -f {directory}/expected.npy",
             f"timed dump 1 gpu-dump d_expected@n {directory}/expected.npy",
@@ -173,7 +173,12 @@ def gpu_rows(facts: list[str]) -> Iterator[Row]:
 
     session = list(sessions.values())[-1]
     cold = session.timing("cold", FOUND)
-    yield within("device against a host array", session.timing("host", FOUND), 2, "pinned copy", bus)
+    host = session.timing("host", FOUND)
+    yield within("device against a host array, at a breakpoint", host, 2, "pinned copy", bus)
+    printed = tools.run(tools.cuda_program(HERE / "compare.cu", "-O2", *lockstep.flags()))
+    for kind in ("pageable", "pinned"):
+        own = Timing.of([float(number) for number in re.findall(f"^{kind} (.*)", printed, re.M)])
+        yield within(f"`gpudiff::compare`, device against a {kind} host array", own, 2, "pinned copy", bus)
     yield within(
         "device against a cached file",
         session.timing("file", FOUND),

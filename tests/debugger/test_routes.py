@@ -85,7 +85,7 @@ from gpudiff_gdb.program import helper, parking, process
 stopped = process.Process()
 with parking.Parked(stopped.stop.thread, stopped.table.park_function) as parked:
     scopes.start_quietly(threading.Timer(0.3, helper.nudge, [helper.connect(stopped), 777]))
-    print("answered:", parked.call(stopped.table.wait_function, 777, 20_000, gpu_runs=False) & 1)
+    print("answered:", parked.call(stopped.table.wait_function, 777, 20_000, gpu="held") & 1)
 """)
     assert "answered: 1" in at_stop([f"source {tmp_path}/call.py"]).text
 

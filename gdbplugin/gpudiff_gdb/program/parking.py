@@ -18,7 +18,7 @@ import gdb
 from gpudiff_common.errors import NoAnswer, PeerLost
 
 from ..scopes import Undo, evaluate, keep_selection, run
-from . import cuda_gdb, driver_calls, events, ptrace, threads
+from . import cuda_gdb, driver_calls, events, ptrace, step_over, threads
 
 _SYS_PAUSE = 34
 _ENABLE_COUNT = re.compile(r"^(\d+) .* dis +y .*\n(?:\s.*\n)*?\s+disable \D*(\d+) hits", re.M)
@@ -74,6 +74,7 @@ class Parked(Undo):
         owners.update((thread.ptid[1], threads.owner(thread)) for thread in inferior.threads())
         is_alone = all(owner != "user" or tid == caller for tid, owner in owners.items())
         if not is_alone:
+            step_over.finish_before_others_run()
             self.add(functools.partial(run, "maint flush register-cache"))
         for thread in inferior.threads() if self._finish_driver_calls else ():
             if owners[thread.ptid[1]] == "user" and thread != self._caller and self._hold_at_return(thread):

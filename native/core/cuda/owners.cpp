@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/base/text.hpp"
+#include "core/cuda/resets.hpp"
 
 namespace gpudiff::cuda {
 namespace {
@@ -27,6 +28,7 @@ void release(const Release& call) noexcept {
 
 template <class Release>
 void release_in(const ContextPtr& context, const Release& call) noexcept {
+  if (ReleasesSkipped::is_active()) return;
   release([&] {
     const Current current(context);
     call();

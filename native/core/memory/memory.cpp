@@ -1,6 +1,7 @@
 #include "core/memory/memory.hpp"
 
 #include "core/base/parallel.hpp"
+#include "core/memory/upload.hpp"
 
 namespace gpudiff {
 namespace {
@@ -36,16 +37,32 @@ uint64_t Memory::bring(const Gather& source, const cuda::ContextPtr& gpu) {
   if (held_ && held_->source == source && held_->gpu == gpu) return held_->address;
   held_.reset();
   std::optional<uint64_t> address = gpu && is_on(gpu) ? stage(source) : std::nullopt;
+  const uint64_t size = source.bytes();
+  const auto device_buffer = [&]() -> const cuda::DeviceBuffer& {
+    if (!uploaded_ || uploaded_->size() < size || uploaded_->context() != gpu) return uploaded_.emplace(gpu, size);
+    return *uploaded_;
+  };
+  if (!address && gpu && !context() && source.steps.empty() && size >= kLeastOverlappedBytes) {
+    const cuda::DeviceBuffer& destination = device_buffer();
+    if (const std::optional<uint64_t> start = mapped()) {
+      const uint64_t here = *start + (source.address - span_.begin);
+      upload_own({here, here + size}, destination);
+    } else {
+      const auto fill = [&](uint64_t offset, uint64_t bytes, Window& window) {
+        copy({source.address + offset, bytes, {}}, window);
+      };
+      upload_in_halves(size, fill, destination);
+    }
+    address = destination.address();
+  }
   if (!address) {
-    const uint64_t size = source.bytes();
     if (!window_ || window_->size() < size || window_->spoiled()) window_ = borrow_window(size);
     if (const cuda::ContextPtr bus = gpu ? gpu : context(); bus && size > 1 << 20) window_->pin(bus);
     copy(source, *window_);
     address = window_->address();
     if (gpu) {
-      if (!uploaded_ || uploaded_->size() < size || uploaded_->context() != gpu) uploaded_.emplace(gpu, size);
-      cuda::Stream(gpu).gather({*address, size, {}}, uploaded_->address());
-      address = uploaded_->address();
+      address = device_buffer().address();
+      cuda::Stream(gpu).gather({window_->address(), size, {}}, *address);
     }
   }
   held_ = Held{source, gpu, *address};

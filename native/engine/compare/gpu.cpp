@@ -1,6 +1,9 @@
 #include "engine/compare/gpu.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/cuda/resets.hpp"
 
 namespace gpudiff {
 namespace {
@@ -13,8 +16,12 @@ const void* image_or_throw() {
 }
 
 struct Kept {
+  struct Entry {
+    unsigned long long context_id = 0;
+    std::shared_ptr<Gpu> gpu;
+  };
   std::mutex mutex;
-  std::map<CUcontext, std::shared_ptr<Gpu>> gpus;
+  std::map<CUcontext, Entry> gpus;
 };
 
 Kept& kept() {
@@ -130,7 +137,13 @@ void Gpu::unpack(const Unpacking& unpacking) {
 
 std::shared_ptr<Gpu> kept_gpu(const cuda::ContextPtr& context) {
   const std::scoped_lock lock(kept().mutex);
-  std::shared_ptr<Gpu>& gpu = kept().gpus[context->handle()];
+  auto& [known_id, gpu] = kept().gpus[context->handle()];
+  const unsigned long long id = cuda::context_id(context->handle());
+  if (std::exchange(known_id, id) != id && gpu) {
+    drop_idle_windows();  // The reset has unpinned them.
+    const cuda::ReleasesSkipped skipped;
+    gpu.reset();
+  }
   if (!gpu) gpu = std::make_shared<Gpu>(context);
   return gpu;
 }

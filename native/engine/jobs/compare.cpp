@@ -4,6 +4,7 @@
 
 #include "core/array/share.hpp"
 #include "core/base/text.hpp"
+#include "core/memory/device_copy.hpp"
 #include "engine/compare/scan.hpp"
 #include "engine/diagnose/diagnose.hpp"
 #include "engine/diagnose/wording.hpp"
@@ -54,6 +55,7 @@ class Comparison {
     report_.terminal = options.terminal;
     if (options.truth) report_.truth = {options.truth->label, {}, {}};
     for (const Side& side : sides_) memories_.push_back(side.open(report_.part));
+    move_sides_to_one_gpu();
   }
 
   Report run() {
@@ -80,6 +82,18 @@ class Comparison {
   }
 
  private:
+  void move_sides_to_one_gpu() {
+    cuda::ContextPtr gpu;
+    for (const size_t side : {0, 1}) {
+      if (!gpu && memories_[side]) gpu = memories_[side]->context();
+    }
+    if (!gpu || !kernel_image()) return;
+    for (const size_t side : {0, 1}) {
+      if (memories_[side])
+        memories_[side] = copy_to_device_if_room(memories_[side], sides_[side].storage(report_.part), gpu);
+    }
+  }
+
   Report::Source source(size_t side) const {
     const Side& it = sides_[side];
     return {it.operand.label, it.fields.empty() ? name_of(it.layout.dtype) : "struct",

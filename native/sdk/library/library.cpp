@@ -1,6 +1,7 @@
 // libgpudiff, which lives in users' programs. No exception leaves it, and it installs no signal handler.
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <mutex>
 #include <span>
@@ -8,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/base/thread_state.hpp"
 #include "core/wire/rendezvous.hpp"
+#include "engine/operand/sources.hpp"
 #include "gpudiff/check.h"
 #include "peer/lockstep/settings.hpp"
 #include "sdk/library/arrays.hpp"
@@ -129,6 +131,34 @@ gpudiff_result check(std::span<const gpudiff_array> given, const lockstep::Check
   return result;
 }
 
+Operand own_operand(const gpudiff_array& array) {
+  const lockstep::CheckedArray read = read_array(array);
+  if (!read.fault.empty()) throw Error(printable(read.name) + ": " + read.fault);
+  return local_operand(read.description, {read.name}, read.on_device, true);
+}
+
+gpudiff_result compare_own(const gpudiff_array& actual, const gpudiff_array& expected,
+                           const CompareOptions& options) {
+  auto& [text, json] = texts_of_this_thread();
+  gpudiff_result result{};
+  try {
+    if (options.truth_factor)
+      throw Error("Options::truth_factor is only for gpudiff::check. Leave it unset.");
+    const Operand first = own_operand(actual);
+    const Report report = compare(first, own_operand(expected), options);
+    text = report_text(report, std::nullopt);
+    json = report_json(report);
+    result.match = report.mismatches == 0;
+    result.mismatches = report.mismatches;
+  } catch (const std::exception& error) {
+    text = std::string("gpudiff: not compared: ") + error.what();
+    json = to_text({{"match", false}, {"error", error.what()}});
+  }
+  result.text = text.c_str();
+  result.json = json.c_str();
+  return result;
+}
+
 }  // namespace
 }  // namespace gpudiff::library
 
@@ -149,6 +179,22 @@ gpudiff_result gpudiff_check_v2(const gpudiff_array* arrays, size_t count, const
   } catch (const std::exception& error) {
     fprintf(stderr, "gpudiff: a check could not be made: %s\n", error.what());
     return {0, 0, 0, 0, "gpudiff: the check could not be made", R"({"match":false})"};
+  }
+}
+
+gpudiff_result gpudiff_compare_v1(const gpudiff_array* actual, const gpudiff_array* expected,
+                                  const gpudiff_options* options, const gpudiff_low_precision* low_precision,
+                                  int quiet) {
+  const ThreadStateKept kept;
+  try {
+    const gpudiff_result result =
+        compare_own(*actual, *expected, read_options(options, low_precision).compare);
+    // A match with a warning may mean nothing.
+    if (!quiet && (!result.match || strstr(result.text, "\n  warning: "))) print_line(result.text);
+    return result;
+  } catch (const std::exception& error) {
+    fprintf(stderr, "gpudiff: not compared: %s\n", error.what());
+    return {0, 0, 0, 0, "gpudiff: not compared", R"({"match":false})"};
   }
 }
 

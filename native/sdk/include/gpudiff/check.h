@@ -54,6 +54,12 @@ GPUDIFF_API struct gpudiff_result gpudiff_check_v2(const struct gpudiff_array* a
                                                    const struct gpudiff_options* options,
                                                    const struct gpudiff_low_precision* low_precision,
                                                    const char* file, int line);
+/* Compares two arrays of this process. Unless `quiet`, a failure is also printed. */
+GPUDIFF_API struct gpudiff_result gpudiff_compare_v1(const struct gpudiff_array* actual,
+                                                     const struct gpudiff_array* expected,
+                                                     const struct gpudiff_options* options,
+                                                     const struct gpudiff_low_precision* low_precision,
+                                                     int quiet);
 /* Unless *trap is 0, raises SIGTRAP in the frame of its caller. The pointer rules out a tail call. */
 GPUDIFF_API __attribute__((nothrow)) void gpudiff_trap_v1(const int* trap);
 /* Gives 0, and prints why, if it fails. */

@@ -1,5 +1,7 @@
-// Lockstep checks and published arrays for C++17 programs. Link with gpudiff::gpudiff, or -lgpudiff.
+// Comparisons, lockstep checks and published arrays for C++17 programs. Link with gpudiff::gpudiff, or
+// -lgpudiff.
 //
+//   EXPECT_TRUE(gpudiff::compare(d_out, host_vector));
 //   gpudiff::check({{"keys", d_keys, n}, {"grid", d_grid, {rows, cols}}, {"sums", host_vector}});
 //   gpudiff::publish("out", d_out, {rows, cols});
 #pragma once
@@ -56,6 +58,15 @@ struct Extents {
   std::vector<int64_t> values;
 };
 
+namespace detail {
+
+template <class T, class = void>
+struct IsContainer : std::false_type {};
+template <class T>
+struct IsContainer<T, std::void_t<decltype(std::size(std::declval<const T&>()))>> : std::true_type {};
+
+}  // namespace detail
+
 // Names memory, on the host or on a device. It owns and copies nothing.
 class Array {
  public:
@@ -72,7 +83,7 @@ class Array {
   Array(std::string name, const Source& source, Extents shape, Extents strides = {})
       : Array(std::move(name), address_of(source), dtype_at<decltype(address_of(source))>(), std::move(shape),
               std::move(strides)) {
-    if constexpr (IsContainer<Source>::value) capacity_ = static_cast<int64_t>(std::size(source));
+    if constexpr (detail::IsContainer<Source>::value) capacity_ = static_cast<int64_t>(std::size(source));
   }
 
   template <class Container, class = decltype(std::size(std::declval<const Container&>()))>
@@ -86,16 +97,11 @@ class Array {
   }
 
  private:
-  template <class T, class = void>
-  struct IsContainer : std::false_type {};
-  template <class T>
-  struct IsContainer<T, std::void_t<decltype(std::size(std::declval<const T&>()))>> : std::true_type {};
-
   template <class Source>
   static auto address_of(const Source& source) {
     if constexpr (std::is_pointer_v<Source>) {
       return source;
-    } else if constexpr (IsContainer<Source>::value) {
+    } else if constexpr (detail::IsContainer<Source>::value) {
       return address_of(std::data(source));
     } else {
       return address_of(source.get());
@@ -125,15 +131,16 @@ struct Options {
   std::optional<uint64_t> ulp;
   bool exact = false;
   bool nan_differs = false;
-  bool mixed_dtypes = false;  // Compares by value where the dtypes differ, which otherwise fails the check.
+  bool mixed_dtypes = false;  // Lets check() compare two dtypes by value, as compare() always does.
   uint64_t show = 10;
   bool ignore_rounding = false;
   std::optional<double> truth_factor{};  // The truth of an array NAME is the reference's NAME_truth.
+  bool quiet = false;                    // Keeps compare() from printing its report.
 };
 
 struct Result {
   bool match = false;   // Also false if the check could not be made.
-  uint64_t number = 0;  // Of the check, from 1.
+  uint64_t number = 0;  // Of a lockstep check, from 1.
   uint64_t mismatches = 0;
   std::string text;
   std::string json;
@@ -154,7 +161,54 @@ struct Trap {
   }
 };
 
+// Points into the options.
+struct RawOptions {
+  explicit RawOptions(const Options& it)
+      : rule{given(it.rtol), given(it.atol), given(it.ulp),  it.show,
+             it.exact,       it.nan_differs, it.mixed_dtypes},
+        low_precision{given(it.truth_factor), it.ignore_rounding} {}
+
+  template <class T>
+  static const T* given(const std::optional<T>& value) {
+    return value ? &*value : nullptr;
+  }
+
+  gpudiff_options rule;
+  gpudiff_low_precision low_precision;
+};
+
+inline Result copy_of(const gpudiff_result& result) {
+  return {result.match != 0, result.number, result.mismatches, result.text, result.json};
+}
+
 }  // namespace detail
+
+// Waits for queued GPU work, and compares two arrays of this process, each on the host or on a device. Unless
+// they match with no warning, it prints the report to stderr. It throws no error of its own, and never stops
+// the program.
+inline Result compare(const Array& actual, const Array& expected, const Options& options = {}) {
+  const gpudiff_array sides[] = {actual.raw(), expected.raw()};
+  const detail::RawOptions raw(options);
+  return detail::copy_of(
+      gpudiff_compare_v1(&sides[0], &sides[1], &raw.rule, &raw.low_precision, options.quiet));
+}
+
+// For two containers, or a pointer and a container. The pointer is taken to have as many elements.
+template <class Actual, class Expected,
+          class = std::enable_if_t<!std::is_same_v<Actual, Array> && !std::is_same_v<Expected, Array>>>
+Result compare(const Actual& actual, const Expected& expected, const Options& options = {}) {
+  constexpr bool kActualHasSize = detail::IsContainer<Actual>::value;
+  constexpr bool kExpectedHasSize = detail::IsContainer<Expected>::value;
+  if constexpr (kActualHasSize && kExpectedHasSize) {
+    return compare(Array("actual", actual), Array("expected", expected), options);
+  } else if constexpr (kActualHasSize) {
+    return compare(Array("actual", actual), Array("expected", expected, std::size(actual)), options);
+  } else {
+    static_assert(kExpectedHasSize,
+                  "Two pointers have no size. Give it: compare({\"out\", p, n}, {\"expected\", q, n})");
+    return compare(Array("actual", actual, std::size(expected)), Array("expected", expected), options);
+  }
+}
 
 // Waits for queued GPU work and for the other side's next check, and compares the arrays of the same names.
 // If that fails it prints the report, and under a debugger raises SIGTRAP.
@@ -164,13 +218,11 @@ inline Result check(const std::vector<Array>& arrays, const Options& options = {
   std::vector<gpudiff_array> raw;
   raw.reserve(arrays.size());
   for (const Array& array : arrays) raw.push_back(array.raw());
-  const auto given = [](const auto& value) { return value ? &*value : nullptr; };
-  const gpudiff_options rule{given(options.rtol), given(options.atol), given(options.ulp),  options.show,
-                             options.exact,       options.nan_differs, options.mixed_dtypes};
-  const gpudiff_low_precision low_precision{given(options.truth_factor), options.ignore_rounding};
-  const gpudiff_result result = gpudiff_check_v2(raw.data(), raw.size(), &rule, &low_precision, file, line);
+  const detail::RawOptions given(options);
+  const gpudiff_result result =
+      gpudiff_check_v2(raw.data(), raw.size(), &given.rule, &given.low_precision, file, line);
   trap.armed = result.trap;
-  return {result.match != 0, result.number, result.mismatches, result.text, result.json};
+  return detail::copy_of(result);
 }
 
 // Offers live memory as `ref:NAME`, and returns at once. Replace or withdraw it before the memory is freed.
