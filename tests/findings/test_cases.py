@@ -28,9 +28,11 @@ def kinds(report):
 def test_findings_combine_a_line_each(compare):
     expected = normal(1000, 1000)
     lines = str(compare(zeroed(expected, np.s_[:, 992:]), expected)).splitlines()
-    assert lines[1:3] == [
+    assert lines[1].startswith("  bug     ")
+    assert lines[2:5] == [
         "  where   columns 992..999 of every row: the 8 left over after 31 tiles of 32",
         "  what    all 8,000 are 0: never written?",
+        "  bounds  [0..999, 992..999]",
     ]
     assert len(lines) <= 24
 

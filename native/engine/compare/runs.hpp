@@ -24,6 +24,7 @@
 
 // The rows of GPUDIFF_SCREENS that run folds are compiled for. Other dtypes take the last, which is slower.
 #define GPUDIFF_RUN_SCREENS(X)                              \
+  X(bits8, BitScreen<uint8_t>)                              \
   X(bits32, BitScreen<uint32_t>)                            \
   X(f16, FloatScreen<DType::float16, DType::float16>)       \
   X(bf16, FloatScreen<DType::bfloat16, DType::bfloat16>)    \

@@ -25,7 +25,7 @@ class Diagnoser {
   }
 
  private:
-  void conclude(const Separation& separation) {
+  void conclude(Separation separation) {
     result_.error = error_size(separation.fold, separation.measured);
     const uint64_t count = separation.suspects.tally.mismatches;
     // Where no mismatch stands out, or each does, all are suspect.
@@ -36,17 +36,21 @@ class Diagnoser {
     bool is_under_noise = standing_out && separation.noise_fails;
     std::vector<Finding>& findings = result_.findings;
     if (count == 0) {
-      findings = examine_small_errors(evidence_,
-                                      !separation.held || separation.noise.level() > separation.held->most,
-                                      result_.skipped_some);
+      findings = examine_small_errors(evidence_, separation, result_.skipped_some);
     } else {
       findings = examine(is_under_noise ? *standing_out : evidence_, result_.skipped_some);
     }
     // What passed for noise may be the groups whose factor is nearly right.
-    if (is_under_noise && std::ranges::count(findings, "grouped", &Finding::kind) > 0) {
+    const bool is_coarser = separation.held && separation.noise.level() > separation.held->most;
+    if (is_under_noise && (is_coarser || std::ranges::count(findings, "grouped", &Finding::kind) > 0)) {
       if (std::optional<Finding> all = grouped_throughout(evidence_)) {
         findings = {*all};
         is_under_noise = false;
+        if (separation.held && (is_coarser || separation.held->is_wide())) {
+          standing_out.reset();
+          separation.basis = Separation::Basis::no_noise;
+          separation.suspects = evidence_.found;
+        }
       }
     }
     adopt(judge_nature(evidence_, separation, findings));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace gpudiff {
 namespace {
@@ -12,6 +13,18 @@ double nats(uint64_t chosen, uint64_t total) {
   const double share = static_cast<double>(chosen) / static_cast<double>(total);
   return -static_cast<double>(chosen) * std::log(share) -
          static_cast<double>(total - chosen) * std::log1p(-share);
+}
+
+// A thin part from the middle of the box, which keeps its whole length along one axis.
+Box beam(Box box, size_t axis) {
+  constexpr uint64_t kCrossSection = 64;
+  const Range along = std::exchange(box[axis], Range{});
+  while (volume(box) > kCrossSection) {
+    Range& widest = *std::ranges::max_element(box, {}, &Range::count);
+    widest = {widest.first + widest.count / 4, widest.count / 2};
+  }
+  box[axis] = along;
+  return box;
 }
 
 }  // namespace
@@ -49,7 +62,25 @@ const Background& Evidence::background() const {
 const Places& Evidence::places() const {
   if (places_) return *places_;
   if (mismatches == count) return places_.emplace(everywhere(shape));
-  return places_.emplace(has_all() ? places_of(sample, shape) : find_places(view(), rule));
+  if (has_all()) return places_.emplace(places_of(sample, shape));
+  // The sample begins with the first mismatch and ends with the last, which bound the outermost axis.
+  const std::vector<size_t> axes = long_axes();
+  Box slab = box_of(shape);
+  const int64_t first = unflatten(sample.front().flat, shape)[axes[0]];
+  slab[axes[0]] = {first, unflatten(sample.back().flat, shape)[axes[0]] - first + 1};
+  Places places = everywhere(shape_of(slab));
+  const auto is_hit_throughout = [&](size_t axis) {
+    const std::optional<Places> hit = find_places(view(beam(slab, axis)), rule);
+    return hit && hit->ranges[axis][0].count == slab[axis].count;
+  };
+  const bool is_dense = volume(slab) >= 1 << 20 && 2 * mismatches > volume(slab);
+  if (axes.size() > 1 && !(is_dense && std::ranges::all_of(axes, is_hit_throughout))) {
+    // A program that still runs may have mended the data since it was compared.
+    places = find_places(view(slab), rule).value_or(places);
+  }
+  places.bounds[axes[0]].first += first;
+  for (Range& range : places.ranges[axes[0]]) range.first += first;
+  return places_.emplace(std::move(places));
 }
 
 std::vector<Sample> Evidence::few(size_t most) const {

@@ -40,16 +40,26 @@ class Examination {
 
     what = attempt(find_permuted);
     if (what) return ranked({where, what});
-    return ranked({where, attempt(find_constant_part), nonfinite}, where ? Trends::growth : Trends::both);
+    // In any shape but a box, the share of wrong elements changes along the axes, and the error with it.
+    const bool is_box = where && where->kind == "region" && boxes_in(*where) == 1;
+    return ranked({where, attempt(find_constant_part), nonfinite},
+                  !where   ? Trends::both
+                  : is_box ? Trends::growth
+                           : Trends::none);
   }
 
-  std::vector<Finding> run_on_small_errors(bool exceed_own_precision) {
+  std::vector<Finding> run_on_small_errors(const Separation& separation) {
     MaybeFinding what;
+    const bool exceed_own_precision = !separation.held || separation.noise.level() > separation.held->most;
+    // Errors of one step are all alike, and those that a running sum has gathered change slowly.
+    const bool are_alike_anyway =
+        separation.basis == Separation::Basis::accumulated ||
+        (separation.held && evidence_.found.tally.max_grid_distance <= uint64_t{1} << evidence_.rule.grid.shift);
     // A few small errors of a narrow dtype can be equal by chance.
     if (evidence_.mismatches >= 24) {
-      improve(what, std::array<Find, 2>{find_affine, find_conjugated});
+      if (!are_alike_anyway) improve(what, std::array<Find, 2>{find_affine, find_conjugated});
       if (improve(what, kMisread)) return ranked({what});
-      if (exceed_own_precision) improve(what, kChangedByPart);
+      if (exceed_own_precision && !are_alike_anyway) improve(what, kChangedByPart);
     }
     // Noise fails a tolerance wherever the values are large, or not zeros.
     const bool may_locate = 2 * evidence_.mismatches <= evidence_.count && has_even_scale();
@@ -149,9 +159,9 @@ std::vector<Finding> examine(const Evidence& evidence, bool& skipped_some) {
   return Examination(evidence, skipped_some).run();
 }
 
-std::vector<Finding> examine_small_errors(const Evidence& evidence, bool exceed_own_precision,
+std::vector<Finding> examine_small_errors(const Evidence& evidence, const Separation& separation,
                                           bool& skipped_some) {
-  return Examination(evidence, skipped_some).run_on_small_errors(exceed_own_precision);
+  return Examination(evidence, skipped_some).run_on_small_errors(separation);
 }
 
 std::optional<Finding> grouped_throughout(const Evidence& evidence) {

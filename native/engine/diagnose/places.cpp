@@ -54,7 +54,7 @@ PlacesFold::State run(Pair& pair, const PlacesFold& fold, std::vector<uint32_t>&
 
 }  // namespace
 
-Places find_places(Pair pair, const Rule& rule) {
+std::optional<Places> find_places(Pair pair, const Rule& rule) {
   const Shape& shape = pair.actual().layout.shape;
   // Axes of one element are left out, so that a run is as long as it can be.
   std::vector<size_t> axes;
@@ -81,9 +81,8 @@ Places find_places(Pair pair, const Rule& rule) {
       along = {
           {static_cast<int64_t>(longest.lowest), static_cast<int64_t>(longest.highest - longest.lowest + 1)}};
     }
-    // A program that still runs may have mended the data since it was compared.
-    if (along.empty() || longest.lowest == kNoIndex) along = {{0, shape[axes[i]]}};
   }
+  if (longest.lowest == kNoIndex) return std::nullopt;
   return with_bounds(std::move(ranges));
 }
 

@@ -1,6 +1,7 @@
 // Where all the mismatches lie, axis by axis or tile by tile.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "engine/compare/pair.hpp"
@@ -15,8 +16,8 @@ struct Places {
   std::vector<std::vector<Range>> ranges;
 };
 
-// There must be a mismatch.
-Places find_places(Pair pair, const Rule& rule);
+// Empty if there is no mismatch.
+std::optional<Places> find_places(Pair pair, const Rule& rule);
 Places places_of(std::span<const Sample> mismatches, const Shape& shape);
 Places everywhere(const Shape& shape);
 

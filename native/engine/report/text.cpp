@@ -11,7 +11,7 @@ namespace {
 std::string either(const std::string& a, const std::string& b) { return a == b ? a : a + " vs " + b; }
 
 std::string line(std::string topic, const std::string& text) {
-  topic.resize(std::max<size_t>(topic.size() + 1, 8), ' ');
+  topic.resize(std::max<size_t>(topic.size() + 2, 8), ' ');
   return "  " + topic + text;
 }
 

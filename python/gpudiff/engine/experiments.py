@@ -72,7 +72,7 @@ class Search:
         inputs = []
         size = 0
         with self._open_sources() as sources:
-            for operand in self._call.arguments:
+            for position, operand in enumerate(self._call.arguments):
                 if isinstance(operand, NumberOperand):
                     is_whole = operand.number.lstrip("+-").isdigit()
                     inputs.append(Input(operand.label, (int if is_whole else float)(operand.number)))
@@ -87,9 +87,9 @@ class Search:
                 data = bytearray()
                 for piece in pieces(contents.storage_reader):
                     data += piece
-                inputs.append(
-                    Input(operand.label, np.frombuffer(data, to_numpy(copy.dtype)).reshape(copy.shape or ()))
-                )
+                array = np.frombuffer(data, to_numpy(copy.dtype)).reshape(copy.shape or ())
+                words = self._call.extent_words
+                inputs.append(Input(operand.label, array, words[position] if words else ()))
         return inputs
 
     @contextmanager
@@ -104,7 +104,7 @@ class Search:
         _core.report_progress(max(self._calls / MOST_CALLS, spent / MOST_SECONDS))
         self._calls += 1
         arguments: list[Operand] = []
-        for position, (label, given) in enumerate(self._inputs):
+        for position, (label, given, _) in enumerate(self._inputs):
             value = changes.get(position, given)
             is_array = isinstance(value, np.ndarray)
             arguments.append(
@@ -166,23 +166,12 @@ class Search:
 
     def _follow(self, dimension: Dimension) -> bool:
         """Drops one index, then as many as the gain suggests. Gives whether the function takes that."""
-        error = self._try(dimension.without(1))
-        tried = {1: error}
-        lost = 1
-        while error is not None and error < self._error < math.inf and len(tried) < 7:
-            # Each lost term adds about as much to the square of the error.
-            guess = lost / (1 - (error / self._error) ** 2)
-            near = [it for it in dimension.likely_losses() if 0.6 < it / guess < 1.6 and it not in tried]
-            others = [
-                it
-                for it in (round(guess), round(2 * lost - guess))
-                if 1 < it < dimension.extent and it not in tried
-            ]
-            if not (choices := sorted(near, key=lambda it: abs(it - guess)) + others):
-                break
-            tried[choices[0]] = self._try(dimension.without(choices[0]))
-            error, lost = min((left, count) for count, left in tried.items() if left is not None)
-        return error is not None
+        left: dict[int, float] = {}  # The share of the error that each loss leaves.
+        lost: int | None = 1
+        while lost and (error := self._try(dimension.without(lost))) is not None:
+            left[lost] = error / self._error if 0 < self._error < math.inf else 1
+            lost = _next_loss(dimension, left) if min(left.values()) < 1 and len(left) < 10 else None
+        return bool(left)
 
     def _conclude(self, report: _core.Report) -> None:
         name = self._call.name
@@ -198,6 +187,32 @@ class Search:
             errors = f"a relative error of {error:.2g}, not {self._error:.2g}"
             text = f"is closer to {name} with {slip.words}: {errors}"
         report.add_experiment(slip.name, text, is_reproduced)
+
+
+def _next_loss(dimension: Dimension, left: dict[int, float]) -> int | None:
+    """The untried loss that best fits the errors so far.
+
+    The error grows with the number of wrong terms: in proportion if they have one sign, else as its root.
+    """
+
+    def misfit(loss: int) -> float:
+        return min(
+            sum((share**power - abs(tried - loss) / loss) ** 2 for tried, share in left.items())
+            for power in (2, 1)
+        )
+
+    best = min(left, key=left.__getitem__)
+    guesses = [round(best / (1 + sign * left[best] ** power)) for power in (2, 1) for sign in (-1, 1)]
+    if len(left) == 1:
+        # One term is a rough measure, so a whole tile that is near goes first.
+        guess = min(guesses[0], dimension.extent - 1)
+        near = [it for it in dimension.likely_losses() if 0.6 < it / guess < 1.6]
+        guesses = [min(near, key=lambda it: abs(it - guess), default=guess)]
+    else:
+        guesses += [best - 1, best + 1]
+        guesses += [it for it in dimension.likely_losses() if 0.9 < it / best < 1.1]
+    untried = [it for it in guesses if 1 < it < dimension.extent and it not in left]
+    return min(untried, key=misfit, default=None)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The slips that `--explain` tries: changes to a function's inputs that act as common bugs of kernels do."""
 
 import itertools
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,15 +17,12 @@ _TILES = (32, 64, 16, 128, 8, 4, 256, 2)
 
 
 class Input(NamedTuple):
-    label: str  # As the user wrote it, such as d_a@(m,k).
+    name: str
     value: Value
-
-    @property
-    def name(self) -> str:
-        return self.label.partition("@")[0]
+    extent_words: tuple[str, ...] = ()  # As the user wrote them, such as m and k in d_a@(m,k).
 
     def extent_name(self, axis: int) -> str | None:
-        words = re.split(r"\s*,\s*", self.label.partition("@")[2].strip("() "))
+        words = self.extent_words
         return words[axis] if len(words) == np.ndim(self.value) and words[axis].isidentifier() else None
 
 
@@ -150,7 +146,7 @@ def mix_ups(inputs: Sequence[Input]) -> Iterator[Slip]:
                 f"{one.name} and {other.name} swapped",
                 partial(dict, {i: other.value, k: one.value}),
             )
-    for position, (_, value) in enumerate(inputs):
+    for position, (_, value, _) in enumerate(inputs):
         if isinstance(value, np.ndarray):
             yield Slip(
                 "zeroed", f"{inputs[position].name} set to 0", _set(position, partial(np.zeros_like, value))

@@ -33,6 +33,8 @@ class ReferenceOperand(Operand, tag="ref"):
 class CallOperand(Operand, tag="call"):
     name: str
     arguments: Tuple[Operand, ...]
+    # For each argument, its extents as the user wrote them, such as ("m", "k"). --explain names them so.
+    extent_words: Tuple[Tuple[str, ...], ...] = ()
 
 
 class ExpressionOperand(Operand, tag="expression"):

@@ -196,4 +196,12 @@ def _reference(text: str, evaluate: Evaluator, depth: int) -> Operand:
     if not all(parts):
         raise Error(f"an argument is missing in 'ref:{text}'.")
     arguments = tuple(parse_operand(part, evaluate, depth=depth + 1) for part in parts)
-    return CallOperand(label=f"ref:{name}({'...' if parts else ''})", name=name, arguments=arguments)
+    words = tuple(_extent_words(part) if it.extent else () for part, it in zip(parts, arguments))
+    label = f"ref:{name}({'...' if parts else ''})"
+    return CallOperand(label=label, name=name, arguments=arguments, extent_words=words if any(words) else ())
+
+
+def _extent_words(operand: str) -> tuple[str, ...]:
+    text = split_at(operand, "@".__eq__)[-1].strip()
+    extents = split_at(inside_parentheses(text) or text, ";".__eq__)[0]
+    return tuple(word.strip() for word in split_commas(extents))

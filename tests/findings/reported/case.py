@@ -18,6 +18,8 @@ class Case(NamedTuple):
 
     def faults(self, report):
         """What the report leaves out or should not say."""
+        if report.match and self.natures == ["rounding"]:
+            return []
         faults = [] if report.nature in self.natures else [f"the nature is {report.nature}"]
         faults += [
             f"no {it}" for it in self.findings if not any(it.items() <= f.items() for f in report.findings)

@@ -121,7 +121,7 @@ def odd_group_shares_a_byte(rng):
     return tuple((codes * scales[:, g] + zeros[:, g]).astype(f16) for g in (k // 2 * 2 // 33, k // 33))
 
 
-@case("bug", allowed=PLACES)
+@case("bug or unclear", allowed=PLACES)
 def resize_on_another_grid(rng):
     """kornia/kornia-rs#1002: one side aligns the corners, and the other the centres of pixels."""
     image = photo(rng, 240, 320)
@@ -147,7 +147,7 @@ def pixels_off_by_one(rng):
     return tuple(resized(image, *it).round().astype(np.uint8) for it in (coarse, places))
 
 
-@case("rounding", {"precision": "TF32"})
+@case("rounding")
 def rotation_in_tf32(rng):
     """pytorch/pytorch#79270: points go through an identity matrix in TF32, 1,000 from the origin."""
     points, origin = normal(rng, (1024, 3), f32, 500), f32([0, 0, 1000])

@@ -28,7 +28,7 @@ from .kernels import (
 )
 
 
-@case("bug", {"kind": "constant", "value": 0, "ranges": [[0, 1], [0, 255], [0, 3], [0, 63]]})
+@case("bug", {"kind": "constant", "value": 0, "ranges": [[0, 1], [0, 255], [0, 3], [0, 63]]}, allowed=PLACES)
 def causal_mask_bottom_right(rng):
     """Dao-AILab/flash-attention#1778: with more queries than keys, the kernel aligns the
     causal mask to the last query, and the reference to the first.

@@ -32,7 +32,6 @@ struct ErrorFold {
 
   struct State {
     Moments moments;
-    double largest_expected = 0;
     // The least that passes every finite element, with the other tolerance left as it is.
     double needed_atol = 0;
     double needed_rtol = 0;
@@ -59,15 +58,18 @@ struct ErrorFold {
     double excess[kLimits] = {};
     int worst = 0;
     reader.each(run.first, run.count, [&](const Number& a, const Number& e, int i) {
-      const double size = modulus(e.re, e.im);
-      const double error = modulus(a.re - e.re, a.im - e.im);
+      const bool is_complex = a.kind == Kind::complex || e.kind == Kind::complex;
+      const double size = is_complex ? modulus(e.re, e.im) : fabs(e.re);
+      const double error = is_complex ? modulus(a.re - e.re, a.im - e.im) : fabs(a.re - e.re);
       if (!(error < HUGE_VAL)) return;
-      const double square = (size * unit) * (size * unit);
-      sums.error += (error * unit) * (error * unit);
+      const double difference = (a.re - e.re) * unit;
+      const double value = e.re * unit;
+      const double square = is_complex ? square_of(size) : value * value;
+      sums.error += is_complex ? square_of(error) : difference * difference;
       sums.expected += square;
-      sums.product += (a.re - e.re) * unit * (e.re * unit);
-      if (e.kind == Kind::complex) sums.product += (a.im - e.im) * unit * (e.im * unit);
-      state.largest_expected = larger(state.largest_expected, size);
+      sums.product += difference * value;
+      if (is_complex) sums.product += (a.im - e.im) * unit * (e.im * unit);
+      if (atol == HUGE_VAL) return;
       if (error > 0 || (size > 0 && size <= mask_size)) {
         squares += square;
         ++counted;
@@ -100,7 +102,6 @@ struct ErrorFold {
 
   GPUDIFF_SHARED static void merge(State& into, const State& other) {
     into.moments.merge(other.moments);
-    into.largest_expected = larger(into.largest_expected, other.largest_expected);
     into.needed_atol = larger(into.needed_atol, other.needed_atol);
     into.needed_rtol = larger(into.needed_rtol, other.needed_rtol);
     into.noise_atol = larger(into.noise_atol, other.noise_atol);
@@ -119,20 +120,25 @@ struct ErrorFold {
     const uint64_t end_row = smaller(first_row + kSide + 1, reader.walk().count / run.row_width);
     const int width = smaller(kSide, run.count);
     const int start = smaller(place / kSide * kSide, run.count - width);
-    double column = 0;
-    double own = 0;
-    double others = 0;
+    double own[kSide] = {};
+    double others[kSide] = {};
     for (uint64_t row = first_row; row < end_row; ++row) {
       const uint64_t first = row * run.row_width + (run.first - run.row_first) + start;
       reader.each(first, width, [&](const Number& /*actual*/, const Number& e, int i) {
         const double size = modulus(e.re, e.im);
         const double square = size <= mask_size && size < HUGE_VAL ? square_of(size) : 0;
-        column += start + i == place && row != own_row ? square : 0;
-        own += start + i != place && row == own_row ? square : 0;
-        others += start + i != place && row != own_row ? square : 0;
+        (row == own_row ? own : others)[i] += square;
       });
     }
-    return others > 0 ? sqrt(column / others * own) / unit : 0;
+    // Column by column, so that another large one does not decide.
+    double ratios = 0;
+    int counted = 0;
+    for (int i = 0; i < width; ++i) {
+      if (start + i == place || others[i] == 0) continue;
+      ratios += own[i] / others[i];
+      ++counted;
+    }
+    return counted > 0 ? sqrt(others[place - start] * ratios / counted) / unit : 0;
   }
 };
 

@@ -166,13 +166,16 @@ class Search {
     if (size < 2 || size == evidence_.count || size > 4 * evidence_.mismatches) return false;
     const uint64_t inside = evidence_.mismatches_in(box);
     if (10 * inside < 9 * size && (4 * inside < size || !holds_only_filler(box))) return false;
-    for (size_t axis = 0; axis < box.size(); ++axis) {
-      description_nats_ += nats_to_describe(box[axis], evidence_.shape[axis]);
-    }
+    double described = description_nats_;
+    for (size_t axis = 0; axis < box.size(); ++axis) described += nats_to_describe(box[axis], evidence_.shape[axis]);
+    const double nats = nats_saved(evidence_, filled_.inside + inside, filled_.size + size) - described;
+    // Among strays, two or three lie side by side by chance.
+    if (size < 8 && 100 * size < filled_.size && nats < filled_.nats) return false;
+    description_nats_ = described;
     filled_.boxes.push_back(box);
     filled_.size += size;
     filled_.inside += inside;
-    filled_.nats = nats_saved(evidence_, filled_.inside, filled_.size) - description_nats_;
+    filled_.nats = nats;
     return true;
   }
 

@@ -12,13 +12,19 @@ namespace {
 constexpr size_t kSeeds = 6;
 constexpr int64_t kLeastGroup = 8;
 
+// From one value of the dtype to the next, at most, as a share of the value.
+double step_of(const Evidence& evidence) { return std::ldexp(1.0, evidence.rule.grid.shift - 52); }
+
 // How well one constant fits some elements.
 struct Quality {
   size_t count = 0;
   double residual = 0;  // Root mean squares.
   double error = 0;
+  double size = 0;  // Of the actual values.
 
-  bool holds() const { return count >= 2 && (count < 6 ? 24 : 6) * residual <= error; }
+  bool holds(double most_residual) const {
+    return count >= 2 && (count < 6 ? 24 : 6) * residual <= error && residual <= most_residual;
+  }
 };
 
 // The extent of the group around one mismatch, along one axis.
@@ -30,21 +36,28 @@ struct Extent {
 class LineAnalysis {
  public:
   LineAnalysis(const Evidence& evidence, const Sample& seed, size_t axis)
-      : extent_(evidence.shape[axis]),
+      : step_(step_of(evidence)),
+        extent_(evidence.shape[axis]),
         at_(unflatten(seed.flat, evidence.shape)[axis]),
         line_(read_line(evidence, seed.flat, axis, evidence.long_axes().size() == 1 ? 8192 : 512)) {
     for (const Sample& it : line_.samples) is_wrong_.push_back(evidence.is_wrong(it));
   }
 
-  Extent extent(bool is_scale) const {
+  // What noise can leave of a fit, going by the smallest group around the seed.
+  double most_residual(bool is_scale) const {
+    const Quality near = fit(is_scale, at_ / kLeastGroup * kLeastGroup, kLeastGroup, true);
+    return near.count < 6 ? HUGE_VAL : std::max(6 * near.residual, 2 * step_ * near.size);
+  }
+
+  Extent extent(bool is_scale, double most_residual) const {
     const int64_t length = std::ssize(line_.samples);
     const Quality all = fit(is_scale, line_.first, length, true);
-    if (all.holds() && all.count >= std::min<size_t>(length, 4)) return {extent_, all.residual};
+    if (all.holds(most_residual) && all.count >= std::min<size_t>(length, 4)) return {extent_, all.residual};
     for (int64_t size = length / 2; size > 1; --size) {
       if (!std::has_single_bit<uint64_t>(size) && (size > 256 || extent_ % size != 0)) continue;
       const int64_t first = at_ / size * size;
       const Quality inside = fit(is_scale, first, size, true);
-      if (!inside.holds() || 2 * inside.count <= static_cast<size_t>(std::min(size, extent_ - first)))
+      if (!inside.holds(most_residual) || 2 * inside.count <= static_cast<size_t>(std::min(size, extent_ - first)))
         continue;
       // A smooth error is nearly constant in any short window, but it has no step at the window's ends.
       const bool has_step = fit(is_scale, first - size / 2, 2 * size, false).residual > 4 * inside.residual;
@@ -67,13 +80,16 @@ class LineAnalysis {
     const Affine model = sums.model(is_scale, 0, 0);
     RootMeanSquare residuals;
     RootMeanSquare errors;
+    RootMeanSquare sizes;
     each([&](const Sample& it) {
       residuals.add(model.residual(it));
       errors.add(distance(it.actual, it.expected));
+      sizes.add(size_of(it.actual));
     });
-    return {errors.count(), residuals.value(), errors.value()};
+    return {errors.count(), residuals.value(), errors.value(), sizes.value()};
   }
 
+  const double step_;
   const int64_t extent_;
   const int64_t at_;
   const Line line_;
@@ -89,8 +105,11 @@ struct Grouping {
   void add(const std::vector<LineAnalysis>& lines, const std::vector<size_t>& axes) {
     Shape seen(group.size(), 1);
     double residual = 0;
+    // Constants that are all alike fit across the groups too, but not as well as within one.
+    double most_residual = HUGE_VAL;
+    for (const LineAnalysis& line : lines) most_residual = std::min(most_residual, line.most_residual(is_scale));
     for (size_t i = 0; i < axes.size(); ++i) {
-      const Extent extent = lines[i].extent(is_scale);
+      const Extent extent = lines[i].extent(is_scale, most_residual);
       seen[axes[i]] = extent.size;
       if (extent.size >= kLeastGroup) residual = std::max(residual, extent.residual);
     }
@@ -120,6 +139,22 @@ std::string group_text(const Evidence& evidence, const Shape& group) {
   return "group of " + join(group, " x ");
 }
 
+// The bounds of the mismatches along an axis, less any strays that lie far from the rest.
+Range main_range(const Evidence& evidence, size_t axis) {
+  const Places& places = evidence.places();
+  int64_t first = INT64_MAX;
+  int64_t last = 0;
+  for (const Sample& it : evidence.few(64)) {
+    const int64_t index = unflatten(it.flat, evidence.shape)[axis];
+    const auto range = std::ranges::lower_bound(places.ranges[axis], index, {}, &Range::last);
+    if (range == places.ranges[axis].end()) return places.bounds[axis];
+    first = std::min(first, range->first);
+    last = std::max(last, range->last());
+  }
+  const Range most{first, last - first + 1};
+  return 4 * most.count < 3 * places.bounds[axis].count ? most : places.bounds[axis];
+}
+
 MaybeFinding check(const Evidence& evidence, const Grouping& grouping) {
   // Only the groups that hold a mismatch, so that a column is fitted where it is wrong.
   Box box = evidence.places().bounds;
@@ -127,6 +162,7 @@ MaybeFinding check(const Evidence& evidence, const Grouping& grouping) {
   for (size_t axis = 0; axis < box.size(); ++axis) {
     const int64_t size = group[axis];
     if (size == evidence.shape[axis]) {
+      box[axis] = main_range(evidence, axis);
       group[axis] = box[axis].count;
       continue;
     }
@@ -136,12 +172,11 @@ MaybeFinding check(const Evidence& evidence, const Grouping& grouping) {
   }
   if (std::ranges::max(group) < kLeastGroup || volume(box) < 2 * count_of(group)) return std::nullopt;
 
-  const double step = std::ldexp(1.0, evidence.rule.grid.shift - 52);
   const double noise = std::max(8 * quantile(grouping.residuals, 0.7), evidence.typical_error() / 64);
   const GroupFold fold{{count_of(group)},
                        evidence.rule,
                        grouping.is_scale,
-                       2 * step,
+                       2 * step_of(evidence),
                        std::min(noise, evidence.typical_error() / 3)};
   const GroupFold::State fitted = evidence
                                       .view(in_groups(part_of(evidence.actual, box), group),

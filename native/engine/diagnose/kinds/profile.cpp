@@ -78,9 +78,13 @@ bool rises(std::span<const Band> bands) {
   const Band& low = bands.front();
   const Band& high = bands.back();
   if (!(high.relative > 1.8 * low.relative && high.absolute > 1.8 * low.absolute)) return false;
+  // The steeper the whole, the deeper a dip on the way may be.
+  const double dip = std::clamp(std::pow(low.relative / high.relative, 1.0 / 6), 0.6, 0.8);
   bool is_gradual = false;
+  double peak = low.relative;
   for (size_t i = 1; i < bands.size(); ++i) {
-    if (!(bands[i].relative > 0.8 * bands[i - 1].relative)) return false;
+    if (!(bands[i].relative > dip * peak)) return false;
+    peak = std::max(peak, bands[i].relative);
     is_gradual |= bands[i].relative > std::max(1.25 * low.relative, high.relative / 100) &&
                   bands[i].relative < 0.9 * high.relative;
   }
@@ -91,20 +95,20 @@ MaybeFinding find_trend(const Evidence& evidence, const Box& bounds, size_t axis
   const Range all = bounds[axis];
   const int64_t width = std::max(all.count / 128, divide_up<int64_t>(256, volume(bounds) / all.count));
   if (all.count < 8 * width) return std::nullopt;
-  const auto band_at = [&](int eighths) {
+  const auto band_at = [&](int thirty_seconds) {
     Box box = bounds;
-    box[axis] = {all.first + (all.count - width) * eighths / 8, width};
+    box[axis] = {all.first + (all.count - width) * thirty_seconds / 32, width};
     const ErrorFold fold = summing_fold(
         shape_of(box), std::max(evidence.background().largest, evidence.found.tally.max_absolute));
     const ErrorSize size = error_size(fold, measure(evidence.view(box), fold));
     return Band{box[axis], size.relative_l2().value_or(NAN), static_cast<double>(std::sqrt(size.error))};
   };
   const Band first = band_at(0);
-  const Band last = band_at(8);
+  const Band last = band_at(32);
   const bool grows = last.relative > first.relative;
   if (!(grows ? last.relative > 1.8 * first.relative : first.relative > 1.8 * last.relative))
     return std::nullopt;
-  std::array bands{first, band_at(1), band_at(4), band_at(7), last};
+  std::array bands{first, band_at(1), band_at(4), band_at(16), band_at(28), band_at(31), last};
   if (!grows) std::ranges::reverse(bands);
   if (!rises(bands)) return std::nullopt;
   const std::string form = grows ? "grows" : "falls";

@@ -144,6 +144,14 @@ Finding run_finding(const Evidence& evidence, const Filled& run) {
   return finding;
 }
 
+// Where most of the elements that match lie inside, the error fades and has no edge. But an unwritten element
+// matches wherever its fill value is expected.
+bool is_leaky(const Evidence& evidence, const Filled& filled) {
+  const uint64_t matching = filled.size - filled.inside;
+  return 32 * matching > filled.size && 2 * matching > evidence.count - evidence.mismatches &&
+         !prevailing_value(evidence);
+}
+
 }  // namespace
 
 size_t boxes_in(const Finding& region) {
@@ -162,10 +170,10 @@ MaybeFinding find_region(const Evidence& evidence) {
   // Many boxes that still leave much out are only the denser spots of something else.
   const uint64_t tenths = boxes.boxes.size() > 2 ? 9 : 5;
   const bool boxes_do = boxes.nats >= kSureNats && 10 * boxes.inside >= tenths * evidence.mismatches &&
-                        boxes.size < evidence.count &&
+                        boxes.size < evidence.count && !is_leaky(evidence, boxes) &&
                         2 * (evidence.mismatches - boxes.inside) < evidence.count - boxes.size;
   if (boxes_do && boxes.nats > run.nats) return boxes_finding(evidence, boxes);
-  if (run.nats >= kSureNats) return run_finding(evidence, run);
+  if (run.nats >= kSureNats && !is_leaky(evidence, run)) return run_finding(evidence, run);
   return std::nullopt;
 }
 

@@ -5,6 +5,26 @@
 #include "core/base/text.hpp"
 
 namespace gpudiff {
+namespace {
+
+// Such as counts and indices, whose differences are no rounding errors.
+bool are_exact_whole_numbers(std::span<const Sample> samples, const Rule& rule) {
+  const auto is_exact = [&](double value) {
+    return value == std::floor(value) && std::ldexp(fabs(value), rule.grid.shift - 52) < 0.25;
+  };
+  return std::ranges::all_of(samples,
+                             [&](const Sample& it) { return is_exact(it.actual.re) && is_exact(it.expected.re); });
+}
+
+// Zeros and tiny values agree with each other wherever they come from.
+bool has_telling_values(std::span<const Sample> samples, const Rule& rule) {
+  const auto is_telling = [&](const Number& it) { return judge(real_number(0), it, rule) == Verdict::mismatch; };
+  const size_t telling = std::ranges::count_if(
+      samples, [&](const Sample& it) { return is_telling(it.actual) && is_telling(it.expected); });
+  return 8 * telling >= samples.size();
+}
+
+}  // namespace
 
 std::optional<Agreement> guess_agreement(const Evidence& evidence, const Rule& rule,
                                          std::span<const Sample> now) {
@@ -25,10 +45,11 @@ std::optional<Agreement> guess_agreement(const Evidence& evidence, const Rule& r
   if (now.size() >= 16 && 8 * residual > slack && 64 * residual < size)
     slack = rounded_to_digits(12 * residual, 1);
   Rule lenient = rule;
-  if (!rule.by_steps && !is_integer(evidence.actual.dtype) && slack > rule.atol && slack < HUGE_VAL) {
+  if (!rule.by_steps && !is_integer(evidence.actual.dtype) && slack > rule.atol && slack < HUGE_VAL &&
+      !are_exact_whole_numbers(now, rule)) {
     lenient = evidence.rule_with(rule.rtol, slack);
   }
-  if (8 * failing(lenient) > now.size()) return std::nullopt;
+  if (8 * failing(lenient) > now.size() || !has_telling_values(now, lenient)) return std::nullopt;
   if (failing(rule) == failing(lenient)) return Agreement{rule, 0, ""};
   return Agreement{lenient, 0, ", within " + short_number(slack)};
 }

@@ -12,6 +12,9 @@ namespace {
 
 constexpr int64_t kLine = 1024;  // Elements around a mismatch, in which its value is looked for.
 constexpr int64_t kPatch = 17;
+// In smooth data many shifts bring a close value, so an equal one counts for more.
+constexpr int kEqualVote = 5;
+constexpr int kCloseVote = 3;
 
 struct Shift {
   Index by;
@@ -35,7 +38,7 @@ class Shifter {
     const bool is_everywhere = evidence_.count >= 1 << 20 && evidence_.mismatches >= evidence_.count / 8 * 7;
     for (const Sample& seed : evidence_.few(3)) {
       vote(seed.flat, axes, width, votes);
-      if (is_everywhere) std::erase_if(votes, [](const auto& entry) { return entry.second < 2; });
+      if (is_everywhere) std::erase_if(votes, [](const auto& entry) { return entry.second < 2 * kCloseVote; });
       // Scattered mismatches get one look too.
       if (votes.empty() && (is_everywhere || evidence_.mismatches < evidence_.count / 16)) break;
     }
@@ -121,7 +124,7 @@ class Shifter {
         bool is_wanted = true;
         for (size_t axis = 0; axis < by.size(); ++axis) by[axis] = at[axis] - by[axis];
         for (size_t axis : axes) is_wanted &= by[axis] != 0 && 2 * std::abs(by[axis]) <= shape_[axis];
-        if (is_wanted) ++votes[by];
+        if (is_wanted) votes[by] += evidence_.is_wrong({voter.actual, source.expected, 0}) ? kCloseVote : kEqualVote;
       }
     }
   }

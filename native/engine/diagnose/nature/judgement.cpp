@@ -74,7 +74,9 @@ class Judge {
 
   Judgement of_few(const Precision& held) const {
     if (separation_.exceeds(ErrorFold::kGross)) return {Nature::bug, sizes(held)};
-    if (separation_.exceeds(ErrorFold::kNoise) || !findings_.empty()) {
+    // A wrong value may well lie within a few steps of a narrow format.
+    const bool may_be_chance = !held.is_wide() && evidence_.count < 4;
+    if (separation_.exceeds(ErrorFold::kNoise) || !findings_.empty() || may_be_chance) {
       return {has_topic("what") ? Nature::bug : Nature::unclear,
               sizes(held) + "; too few values to tell more"};
     }

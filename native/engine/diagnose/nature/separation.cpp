@@ -35,8 +35,12 @@ class Separator {
     } else {
       estimate(*result_.held);
       set_limits(*result_.held);
-      result_.measured = measure(evidence_.view(), result_.fold);
-      if (!evidence_.has_only_finite()) std::ranges::fill(result_.measured.exceeds, true);
+      // Where all is wrong, no element needs holding against the limits.
+      const bool has_no_noise = result_.basis == Basis::no_noise;
+      ErrorFold fold = result_.fold;
+      if (has_no_noise) fold.atol = HUGE_VAL;
+      result_.measured = measure(evidence_.view(), fold);
+      if (has_no_noise || !evidence_.has_only_finite()) std::ranges::fill(result_.measured.exceeds, true);
       if (result_.exceeds(ErrorFold::kNoise)) find_suspects();
     }
     return std::move(result_);
@@ -102,7 +106,8 @@ class Separator {
     fold.mask_size = background_.mask_size;
 
     // What a few roundings of intermediate values can do to any one element, however rare that is.
-    const double reach = held.is_wide() ? held.most : std::min(4 * held.roundoff(), 0.125);
+    const Precision used = result_.has_rounding() ? precision_for(noise.level(), held, background_) : held;
+    const double reach = used.is_wide() ? used.most : std::min(4 * used.roundoff(), 0.125);
     Allowance* limits = fold.limits;
     if (result_.basis == Basis::too_few) {
       limits[ErrorFold::kNoise] = limits[ErrorFold::kDoubt] = at_least({}, 1, reach / 2);
@@ -126,6 +131,15 @@ class Separator {
     return scan(view, rule, keep_);
   }
 
+  // Where no noise shows, a pass to leave out the bug's own smallest errors is not worth its time.
+  bool is_all_bug(const Rule& rule) const {
+    if (evidence_.has_all() || result_.basis != Basis::no_noise) return false;
+    const auto is_small = [&](const Sample& it) { return judge(it.actual, it.expected, rule) != Verdict::mismatch; };
+    const std::span<const Sample> sample = evidence_.sample;
+    return !is_small(sample.front()) && !is_small(sample.back()) &&
+           16 * std::ranges::count_if(sample, is_small) < std::ssize(sample);
+  }
+
   // One tolerance must do for the whole array. It covers the noise of the largest values, unless that would
   // hide all that is wrong among smaller ones.
   void find_suspects() {
@@ -141,6 +155,7 @@ class Separator {
       const double atol = wanted <= fold.atol ? fold.atol : up_to_two_digits(wanted);
       if (!std::isfinite(rtol + atol)) return;
       const Rule rule = evidence_.rule_with(rtol, atol);
+      if (is_all_bug(rule)) return;
       Scan suspects = scan_by(rule);
       if (suspects.tally.mismatches == 0) continue;
       result_.rule = rule;
@@ -156,15 +171,19 @@ class Separator {
     if (forgiven < 4 || !result_.has_rounding()) return false;
     if (4 * forgiven >= evidence_.mismatches) return true;
     size_t hits = 0;
+    size_t spoilt = 0;
     for (const Stretch& stretch : background_.stretches) {
       const auto failing = [&](double rtol, double atol) {
         return std::ranges::count_if(stretch.points,
                                      [&](const Point& it) { return it.error > atol + rtol * it.size; });
       };
-      if (failing(result_.rule.rtol, result_.rule.atol) == 0)
+      if (failing(result_.rule.rtol, result_.rule.atol) > 0) {
+        ++spoilt;
+      } else {
         hits += failing(result_.fold.rtol, result_.fold.atol);
+      }
     }
-    return hits >= 4;
+    return hits >= 4 + spoilt / 16;
   }
 
   const Evidence& evidence_;

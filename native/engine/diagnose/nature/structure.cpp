@@ -77,7 +77,8 @@ MaybeStructure follows_values(const Background& background, const Noise& noise, 
                           -slope <= std::max(kMostTruncation, 2 * held.roundoff());
   // Tensor cores cut their inputs, and that leaves much noise beside the loss.
   if (may_be_cut && share < 0.85 && -slope <= kMostTruncation) return std::nullopt;
-  const bool is_decisive = share > 0.6 && !may_be_cut;
+  // Rounding and cutting can shrink a result, but do not make it grow.
+  const bool is_decisive = (share > 0.6 && !may_be_cut) || (is_slope && slope > 0);
   if (8 * std::min(above, below) < above + below) {
     return Structure{above > below ? "are nearly all upward" : "are nearly all downward", is_decisive};
   }
@@ -96,19 +97,31 @@ struct Signs {
   }
 };
 
+// How far two rows are from independent: 1 on average if they are. With `is_centred`, a sign that prevails in
+// a row does not count.
+std::optional<double> chi_square(const Signs& one, const Signs& other, bool is_centred) {
+  const double a = std::popcount(one.positive & other.positive);
+  const double b = std::popcount(one.positive & other.negative);
+  const double c = std::popcount(one.negative & other.positive);
+  const double d = std::popcount(one.negative & other.negative);
+  const double all = a + b + c + d;
+  if (all < 4) return std::nullopt;
+  if (!is_centred) return (a + d - b - c) * (a + d - b - c) / all;
+  const double margins = (a + b) * (c + d) * (a + c) * (b + d);
+  if (margins == 0) return std::nullopt;
+  return (all - 1) * (a * d - b * c) * (a * d - b * c) / margins;
+}
+
 // How much more any two rows agree or disagree than by chance. It is about 25 / rank, for 64 columns.
-double likeness(const std::vector<Signs>& rows) {
+double likeness(const std::vector<Signs>& rows, bool is_centred) {
   double sum = 0;
   size_t pairs = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
     for (size_t k = 0; k < i; ++k) {
-      const int same =
-          std::popcount((rows[i].positive & rows[k].positive) | (rows[i].negative & rows[k].negative));
-      const int other =
-          std::popcount((rows[i].positive & rows[k].negative) | (rows[i].negative & rows[k].positive));
-      if (same + other < 4) continue;
-      sum += static_cast<double>((same - other) * (same - other)) / (same + other) - 1;
-      ++pairs;
+      if (const auto value = chi_square(rows[i], rows[k], is_centred)) {
+        sum += *value - 1;
+        ++pairs;
+      }
     }
   }
   // Less three standard deviations.
@@ -139,8 +152,10 @@ MaybeStructure has_low_rank(const Evidence& evidence) {
     of_errors[row].set(column, it.actual.re - it.expected.re);
     of_values[row].set(column, it.expected.re - middle);
   }
-  const double errors = likeness(of_errors);
-  const double own = std::max(likeness(of_values), 0.0);
+  // A softmax rounds one sum for each row, which moves all its values to one side.
+  const bool has_one_sign = std::ranges::min(values) >= 0 || std::ranges::max(values) <= 0;
+  const double errors = likeness(of_errors, has_one_sign);
+  const double own = std::max(likeness(of_values, false), 0.0);
   if (errors < 0.2 + 2 * own) return std::nullopt;
   return Structure{"are alike from row to row, as those of a few lost or wrong terms are",
                    errors > 0.4 + 3 * own};
@@ -151,6 +166,7 @@ MaybeStructure is_uneven(const Evidence& evidence, const Noise& noise, const Pre
   struct Bin {
     RootMeanSquare errors;
     RootMeanSquare sizes;
+    RootMeanSquare ratios;  // To the usual error. One large value cannot dominate these.
   };
   const int64_t extent = evidence.shape[axis];
   const int64_t stride = dense_strides(evidence.shape, 1)[axis];
@@ -162,19 +178,23 @@ MaybeStructure is_uneven(const Evidence& evidence, const Noise& noise, const Pre
       Bin& bin = bins[static_cast<int64_t>(it.flat) / stride % extent * std::ssize(bins) / extent];
       bin.errors.add(std::min(it.error, noise.tail * noise.usual(it, stretch)));
       bin.sizes.add(it.size);
+      bin.ratios.add(std::min(it.error / noise.usual(it, stretch), noise.tail));
     }
   }
   std::erase_if(bins, [](const Bin& it) { return it.errors.count() < 24; });
   std::vector<double> absolute;
   std::vector<double> relative;
+  std::vector<double> ratios;
   for (const Bin& bin : bins) {
     absolute.push_back(bin.errors.value());
     relative.push_back(bin.errors.value() / bin.sizes.value());
+    ratios.push_back(bin.ratios.value());
   }
   const double most_absolute = 2.5 * quantile(absolute, 0.3);
   const double most_relative = 2.5 * std::max(quantile(relative, 0.3), held.roundoff() / 2);
+  const double most_ratio = 2 * std::max(quantile(ratios, 0.3), 0.5);
   for (size_t i = 0; i < bins.size(); ++i) {
-    if (absolute[i] > most_absolute && relative[i] > most_relative) {
+    if (absolute[i] > most_absolute && relative[i] > most_relative && ratios[i] > most_ratio) {
       return Structure{"are uneven " + along_text(evidence, axis), false};
     }
   }
