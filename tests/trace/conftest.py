@@ -17,6 +17,8 @@ def trace(scripted):
     def run(steps, *options, good=None, **more):
         if good:
             options = (*options, "--good", shlex.join([str(scripted), *good.split()]))
-        return tracing.trace([scripted, *steps.split()], *options, **more)
+        results = tracing.trace([scripted, *steps.split()], *options, **more)
+        # The double runs no kernel of ours.
+        return results | {"warnings": [it for it in results.get("warnings", ()) if "no kernels" not in it]}
 
     return run

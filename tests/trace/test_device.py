@@ -1,6 +1,5 @@
-"""The searches on a real GPU. GPUDIFF_TRIALS sets how many faults of each kind are planted."""
+"""The searches on a real GPU."""
 
-import os
 import random
 import sys
 
@@ -11,7 +10,7 @@ from support.debugger import debug
 from support.tracing import FAULTS, PROGRAMS, listed, named
 
 pytestmark = pytest.mark.gpu
-TRIALS = int(os.environ.get("GPUDIFF_TRIALS", "1"))
+TRIALS = 20
 MODES = ("eager", "graph")
 SOLVER_KERNELS = ("advect", "diffuse", "react")
 HEAT = tools.ROOT / "examples" / "trace" / "heat.cu"
@@ -24,7 +23,7 @@ def solver():
 
 @pytest.fixture(scope="session")
 def hazards():
-    return tools.cuda_program(PROGRAMS / "hazards.cu")
+    return tools.program_with_ptx(PROGRAMS / "hazards.cu")
 
 
 @pytest.fixture(scope="session")
@@ -42,20 +41,21 @@ def test_a_healthy_solver_gives_no_finding(solver, mode):
     assert listed(results, "noise").keys() == {"diffuse", "total"}
 
 
-@pytest.mark.parametrize("trial", range(TRIALS))
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_in_the_solver_is_named(solver, fault, mode, trial):
-    step, place = divmod(random.Random(f"{fault}{mode}{trial}").randrange(36), 3)
-    launch = 4 * step + place + 1
-    search = tracing.search_for(fault, [solver, mode, "reordered", 0])
-    results = tracing.trace([solver, mode, fault, launch], *search)
-    assert named(results) == [(FAULTS[fault][1], launch, SOLVER_KERNELS[place])]
-    (finding,) = results["findings"]
-    assert (finding["argument"], finding["launch"]["call"]) == (0, step + 1)
-    assert finding["launch"]["source"].startswith("solver.cu:")
-    assert fault == "race" or [it["index"] for it in finding["report"]["first"]] == [[3 * 256 + 77]]
-    assert finding.get("shared", False) == (fault == "shared")
+def test_faults_in_the_solver_are_named(solver, fault, mode):
+    places = [divmod(it, 3) for it in random.Random(fault + mode).choices(range(36), k=TRIALS)]
+    launches = [4 * step + place + 1 for step, place in places]
+    search = tracing.search_for(fault, [solver, mode, "reordered", *launches])
+    results = tracing.trace([solver, mode, fault, *launches], *search, "--keep-going")
+    assert named(results) == [
+        (FAULTS[fault][1], 48 * trial + launch, SOLVER_KERNELS[(launch - 1) % 4])
+        for trial, launch in enumerate(launches)
+    ]
+    for finding in results["findings"]:
+        assert finding["argument"] == 0 and finding["launch"]["source"].startswith("solver.cu:")
+        assert fault == "race" or [it["index"] for it in finding["report"]["first"]] == [[3 * 256 + 77]]
+        assert finding.get("shared", False) == (fault == "shared")
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -65,27 +65,32 @@ def test_a_healthy_transformer_gives_no_finding(transformer, mode):
     assert min(results["checked"].values()) > 0.9 * results["launches"] > 200
 
 
-@pytest.mark.parametrize(
-    ("fault", "mode"),
-    [
-        (fault, mode)
-        for i, fault in enumerate(FAULTS)
-        for mode in (MODES if TRIALS > 1 else [MODES[i % 2]])
-        if fault != "shared"
-    ],
-)
-def test_a_fault_in_the_transformer_is_named(transformer, fault, mode):
-    # The graph holds the second step.
-    calls = random.Random(fault + mode).choices(range(10 if mode == "graph" else 1, 19), k=TRIALS)
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("fault", [it for it in FAULTS if it != "shared"])
+def test_faults_in_the_transformer_are_named(transformer, fault, mode):
+    calls = random.Random(fault + mode).choices(range(1, 10), k=TRIALS)
     search = tracing.search_for(fault, [*transformer, mode, "none", *calls])
-    results = tracing.trace([*transformer, mode, fault, *calls], *search, *["--keep-going"] * (TRIALS > 1))
-    first = {finding["process"]: finding for finding in reversed(results["findings"])}
-    found = [first[name] for name in sorted(first, key=lambda name: (len(name), name))]
-    wanted = [(FAULTS[fault][1], "planted", call) for call in calls]
+    found = tracing.trace([*transformer, mode, fault, *calls], *search, "--keep-going")["findings"]
+    wanted = [(FAULTS[fault][1], "planted", 9 * step + call) for step, call in enumerate(calls, 1)]
     assert [(it["kind"], it["launch"]["kernel"], it["launch"]["call"]) for it in found] == wanted
-    assert mode == "graph" or found[0]["launch"]["source"] == tools.line_of(
-        PROGRAMS / "transformer.py", "# planted"
-    )
+    line = tools.line_of(PROGRAMS / "transformer.py", "# planted")
+    assert mode == "graph" or {it["launch"]["source"] for it in found} == {line}
+
+
+@pytest.mark.parametrize(
+    "cases", ["convolutions operators libraries", "unseeded", "jax_training", "cupy_arrays"]
+)
+def test_healthy_frameworks_give_no_finding(cases):
+    results = tracing.trace([sys.executable, PROGRAMS / "frameworks.py", *cases.split()], "--keep-going")
+    assert results["status"] == "clean"
+    assert min(results["checked"].values()) > 0.8 * results["launches"]
+
+
+def test_pytorchs_nans_are_found_in_each_dtype():
+    results = tracing.trace([sys.executable, PROGRAMS / "frameworks.py", "nan_torch"], "--nan", "--keep-going")
+    assert [(it["report"]["dtypes"]["actual"], it["report"]["first"][0]["index"]) for it in results["findings"]] == [
+        (dtype, [70_001]) for dtype in ("float32", "bfloat16", "float16", "float64")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +103,9 @@ def test_a_fault_in_the_transformer_is_named(transformer, fault, mode):
         ("table", "pointers that are stored on the GPU"),
         ("hidden", "pointers that are stored on the GPU"),
         ("pinned", "memory of the host"),
+        ("cancelling", None),
+        ("surface", "may write a surface"),
+        ("exported", "another process may be using"),
         ("printf", "it prints"),
         ("waiting", "other work that did not finish"),
     ],
@@ -123,6 +131,11 @@ def test_the_launch_that_faults_or_hangs_is_listed(hazards, case, kernel):
         ("increment", True),
         (kernel, False),
     ]
+
+
+def test_a_race_in_the_last_bits_is_not_taken_for_atomics(hazards):
+    (finding,) = tracing.trace([hazards, "relax"], "--races")["findings"]
+    assert (finding["launch"]["kernel"], finding["has_no_atomics"]) == ("relax", True)
 
 
 def test_an_unwritten_index_that_faults_is_named(hazards):

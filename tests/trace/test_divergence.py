@@ -116,6 +116,13 @@ def test_hashes_alone_give_no_report(trace, tmp_path):
     assert not named(trace(changed("third", "third/atomics"), "--against", tmp_path))
 
 
+def test_a_recording_of_some_launches_is_compared_with_the_same(trace, tmp_path):
+    trace(GOOD, "--record", tmp_path, "--from", "3")
+    results = trace(GOOD, "--against", tmp_path)
+    assert (results["status"], results["checked"], results["unmatched"]) == ("clean", {"diverged": 2}, [])
+    assert "recorded with another --from" in trace(GOOD, "--against", tmp_path, "--from", "2")["error"]
+
+
 def test_recorded_data_tells_rounding_from_a_bug(trace, tmp_path):
     trace(GOOD, "--record", tmp_path, "--data")
     results = trace(changed("first", "first/rounding").replace("third", "third/bug"), "--against", tmp_path)

@@ -53,6 +53,14 @@ def test_a_race_is_found_and_atomics_are_noise(trace):
     assert results["findings"][0]["report"]["first"][0]["index"] == [77]
 
 
+def test_without_atomics_a_change_in_the_last_bit_is_a_race(trace):
+    results = trace("upload:a scatter/atomics:b:a sweep/atomics:c:b", "--races")
+    assert (named(results), listed(results, "noise")) == (
+        [("unrepeatable", 2, "sweep")],
+        {"scatter": "atomics"},
+    )
+
+
 def test_repeats_leave_the_programs_results_as_they_were(trace):
     steps = "upload:a" + " grow:a:a:1.5" * 5 + " print:a"
     assert trace(steps, "--races")["output"] == trace(steps, "--nan")["output"] != ""
@@ -62,6 +70,7 @@ def test_repeats_leave_the_programs_results_as_they_were(trace):
     ("steps", "reason"),
     [
         ("upload:a ncclAllReduce/race:b:a", "it communicates"),
+        ("upload:a export:b first/race:b:a", "another process may be using"),
         ("point:a:c batched/race:b:a", "stored on the GPU"),
     ],
 )

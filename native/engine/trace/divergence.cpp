@@ -149,8 +149,9 @@ void DivergenceSearch::compare(const Step& step, const Matcher::Match& match) {
 void DivergenceSearch::follow_unwritten_bytes(const Step& step, const Step* good) {
   if (settings_.kind != "uninitialised") return;
   bool spreads = false;
-  if (step.kind != EventKind::launch && !step.scalars.empty() && !step.uses.empty()) {
-    const Use& source = step.uses.back();
+  const auto read = std::ranges::find(step.references, kCopySource, &Reference::parameter);
+  if (step.kind != EventKind::launch && !step.scalars.empty() && read != step.references.end()) {
+    const Use& source = step.uses[read->use];
     const auto known = unwritten_.find(source.buffer);
     const bool is_untouched =
         source.origin.kind == EventKind::allocation && source.before.counts[kFillBytes] == source.size;

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstring>
 #include <map>
 #include <string_view>
@@ -136,9 +137,50 @@ void add_cubin(Bytes cubin, ModuleFacts& facts) {
   }
 }
 
+// Volatile loads of shared memory are left out: those are how a warp does without barriers.
+bool orders_threads(std::string_view instruction) {
+  constexpr std::string_view kMarks[] = {
+      "atom.",      "red.",  ".reduce", "membar", "fence", ".relaxed", ".acquire", ".cg.",         ".cv.",
+      "activemask", "%smid", "%warpid", "clock",  "timer", "mbarrier", "multimem", "launchcontrol"};
+  const auto has = [&](std::string_view mark) {
+    const size_t at = instruction.find(mark);
+    // "shared." ends in "red.".
+    return at != instruction.npos && (mark != "red." || at == 0 || !isalpha(instruction[at - 1]));
+  };
+  return std::ranges::any_of(kMarks, has) || (has("ld.volatile") && !has(".shared"));
+}
+
+void add_kernels_without_atomics(std::string_view text, ModuleFacts& facts) {
+  std::set<std::string_view> kernels;
+  std::set<std::string_view> callers;
+  std::string_view kernel;  // Empty inside any other function.
+  bool may_functions_order = false;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = text.substr(start, end - start);
+    if (const size_t entry = line.find(".entry "); entry != line.npos) {
+      kernel = line.substr(entry + strlen(".entry "));
+      kernel = kernel.substr(0, kernel.find_first_of("( \t\r"));
+      kernels.insert(kernel);
+    } else if (line.find(".func") != line.npos) {
+      kernel = {};
+      may_functions_order = may_functions_order || line.find(".extern") != line.npos;
+    } else if (line.find(".param") == line.npos && orders_threads(line)) {
+      kernels.erase(kernel);
+      may_functions_order = may_functions_order || kernel.empty();
+    } else if (line.find("call") != line.npos) {
+      callers.insert(kernel);
+    }
+  }
+  for (const std::string_view name : kernels) {
+    if (!may_functions_order || !callers.contains(name)) facts.kernels_without_atomics.emplace(name);
+  }
+}
+
 // A declaration is on one line: `.visible .global .align 4 .b8 table[400] = {...};`
 void add_ptx(std::string_view text, ModuleFacts& facts) {
   if (text.find(".version") == text.npos) refuse();
+  add_kernels_without_atomics(text, facts);
   for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
     end = std::min(text.find('\n', start), text.size());
     std::string_view line = text.substr(start, end - start);
@@ -156,7 +198,7 @@ void add_ptx(std::string_view text, ModuleFacts& facts) {
   }
 }
 
-void add_entry(const FatbinEntry& entry, Bytes bytes, ModuleFacts& facts) {
+void add_entry(const FatbinEntry& entry, Bytes bytes, bool is_loaded, ModuleFacts& facts) {
   std::vector<std::byte> plain;
   if (entry.flags & (FatbinEntry::kLz4 | FatbinEntry::kZstd)) {
     if (entry.plain_size > 1 << 30) refuse();
@@ -165,25 +207,30 @@ void add_entry(const FatbinEntry& entry, Bytes bytes, ModuleFacts& facts) {
         part_of(bytes, 0, entry.compressed_size), plain);
     bytes = plain;
   }
-  entry.kind == FatbinEntry::kCubin ? add_cubin(bytes, facts) : add_ptx(text_at(bytes), facts);
+  if (entry.kind == FatbinEntry::kCubin) return add_cubin(bytes, facts);
+  (is_loaded ? add_ptx : add_kernels_without_atomics)(text_at(bytes), facts);
 }
 
 // As the driver chooses: machine code of the same generation, or else PTX, each as new as the GPU allows.
 void add_fatbin(Bytes fatbin, unsigned capability, ModuleFacts& facts) {
+  constexpr unsigned kCodeRank = 1000;
   std::multimap<unsigned, size_t> offsets;
   for (size_t at = read<FatbinHeader>(fatbin).header_size; at < fatbin.size();) {
     const auto entry = read<FatbinEntry>(fatbin, at);
     if (entry.header_size < sizeof entry || entry.size > fatbin.size()) refuse();
     const bool is_code = entry.kind == FatbinEntry::kCubin && entry.capability / 10 == capability / 10;
     if (entry.capability <= capability && (is_code || entry.kind == FatbinEntry::kPtx)) {
-      offsets.emplace(entry.capability + (is_code ? 1000 : 0), at);
+      offsets.emplace(entry.capability + (is_code ? kCodeRank : 0), at);
     }
     at += entry.header_size + entry.size;
   }
   if (offsets.empty()) refuse();
-  for (auto best = offsets.lower_bound(offsets.rbegin()->first); best != offsets.end(); ++best) {
-    const auto entry = read<FatbinEntry>(fatbin, best->second);
-    add_entry(entry, part_of(fatbin, best->second + entry.header_size, entry.size), facts);
+  // The PTX for the very same GPU as the machine code is what that was made from.
+  const unsigned best = offsets.rbegin()->first;
+  for (const auto& [rank, at] : offsets) {
+    if (rank != best && rank + kCodeRank != best) continue;
+    const auto entry = read<FatbinEntry>(fatbin, at);
+    add_entry(entry, part_of(fatbin, at + entry.header_size, entry.size), rank == best, facts);
   }
 }
 

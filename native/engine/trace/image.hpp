@@ -15,6 +15,8 @@ struct ModuleFacts {
   // The kernels that print, allocate or launch, none of which can be undone.
   std::set<std::string> kernels_with_effects;
   bool may_all_have_effects = false;
+  // The kernels whose PTX has no atomic, nor any other way to depend on the order of threads without a race.
+  std::set<std::string> kernels_without_atomics;
 };
 
 // The size of a cubin, a fatbin or PTX. The runtime's wrapper is replaced by the fatbin in it.

@@ -88,7 +88,8 @@ OutputComparison compare_output(const Output& mine, const Output& good, const Ou
         is_same(actual, 0, expected, 0, actual.size()))
       continue;
     result.answer = judge_rounding({actual, expected, mine.step.declared_dtype(part.reference),
-                                    mine.step.function->signature, options.asked, options.input_magnitude});
+                                    mine.step.function->signature, options.asked, options.input_scale,
+                                    options.allows_narrow_atomics});
     result.ruling = {result.answer.is_rounding ? Ruling::Kind::rounding : Ruling::Kind::differs,
                      std::max(result.ruling.error, result.answer.error), part.reference};
     const size_t head = part.reference.position - part.start;

@@ -20,7 +20,8 @@ struct Output {
 struct OutputOptions {
   Tolerances asked;
   bool masks_fill = false;
-  std::function<double(DType)> input_magnitude;
+  std::function<InputScale(DType)> input_scale;
+  bool allows_narrow_atomics = false;
 };
 
 struct OutputComparison {

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kMostSamples = 4096;
 // A result of so few numbers is likely a sum of many, whose error grows with their count.
 constexpr size_t kFewValues = 256;
+constexpr size_t kLeastShareOfValues = 16;  // One in so many.
 
 // Calls `visit` with the offset of each element that differs, until it gives false.
 template <class Visit>
@@ -39,6 +40,18 @@ std::vector<double> magnitudes(Bytes bytes, DType dtype) {
   return found;
 }
 
+size_t count_nonzero(Bytes bytes, size_t size) {
+  size_t count = 0;
+  for (size_t at = 0; at + size <= bytes.size(); at += size) count += word_at(&bytes[at], size, 0) != 0;
+  return count;
+}
+
+size_t count_differences(const RoundingQuestion& question, size_t size) {
+  size_t count = 0;
+  for_each_difference(question.actual, question.expected, size, [&](size_t) { return ++count > 0; });
+  return count;
+}
+
 // With a margin, since a buffer may hold other arrays too.
 Bytes around_differences(const RoundingQuestion& question, size_t size) {
   size_t first = question.expected.size();
@@ -52,11 +65,11 @@ Bytes around_differences(const RoundingQuestion& question, size_t size) {
   return question.expected.subspan(first, std::min(last + 1024 * size, question.expected.size()) - first);
 }
 
-double relative_tolerance(DType dtype, size_t values) {
+double relative_tolerance(DType dtype, size_t values, bool allows_narrow_atomics) {
   const double for_sums = values <= kFewValues ? 10 : 1;
   if (dtype == DType::float64) return 1e-11 * for_sums;
   if (dtype == DType::float32) return 3e-5 * for_sums;
-  return std::ldexp(2.0, -traits(dtype).fraction_bits);
+  return std::ldexp(allows_narrow_atomics && size_of(dtype) == 2 ? 32.0 : 2.0, -traits(dtype).fraction_bits);
 }
 
 bool matches(const RoundingQuestion& question, RoundingAnswer& answer, double typical) {
@@ -76,17 +89,25 @@ bool matches(const RoundingQuestion& question, RoundingAnswer& answer, double ty
 
 RoundingAnswer judge_as(const RoundingQuestion& question, DType dtype) {
   RoundingAnswer answer{.dtype = dtype, .tolerances = question.asked};
-  const std::vector<double> sizes = magnitudes(around_differences(question, size_of(dtype)), dtype);
+  const Bytes near = around_differences(question, size_of(dtype));
+  const std::vector<double> sizes = magnitudes(near, dtype);
   const double typical = sizes.empty() ? 0 : sizes[sizes.size() / 2];
   const Tolerances& asked = question.asked;
   const bool is_ours = !asked.rtol && !asked.atol && !asked.ulp && !asked.exact && !is_integer(dtype);
   if (is_ours) {
-    answer.tolerances.rtol = relative_tolerance(dtype, sizes.size());
+    answer.tolerances.rtol = relative_tolerance(dtype, sizes.size(), question.allows_narrow_atomics);
     answer.tolerances.atol = *answer.tolerances.rtol * typical;
   }
   answer.is_rounding = !asked.exact && matches(question, answer, typical);
-  if (!answer.is_rounding && is_ours && size_of(dtype) >= 4 && question.input_magnitude) {
-    const double kept_error = std::ldexp(8 * question.input_magnitude(dtype), -traits(dtype).fraction_bits);
+  if (answer.is_rounding || !is_ours || size_of(dtype) < 4 || !question.input_scale) return answer;
+  const size_t values = count_nonzero(near, size_of(dtype));
+  const bool is_few = values > 0 && values <= kFewValues;
+  // Cancellation touches many of the values. Large inputs must not excuse an error in a few of them.
+  if (is_few || kLeastShareOfValues * count_differences(question, size_of(dtype)) >= values) {
+    const InputScale inputs = question.input_scale(dtype);
+    const uint64_t units = std::max<uint64_t>(8, is_few ? inputs.terms / values / 4 : 0);
+    const double kept_error =
+        std::ldexp(static_cast<double>(units) * inputs.magnitude, -traits(dtype).fraction_bits);
     answer.tolerances.atol = std::max(*answer.tolerances.atol, kept_error);
     answer.is_rounding = matches(question, answer, typical);
   }

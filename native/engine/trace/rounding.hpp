@@ -17,6 +17,12 @@ DType guess_dtype(Bytes bytes, Bytes other, const Signature& signature);
 // Nearly the largest magnitude, leaving out a few outliers such as a mask's.
 double magnitude_of(Bytes bytes, DType dtype);
 
+// A kernel's inputs of one dtype.
+struct InputScale {
+  double magnitude = 0;
+  uint64_t terms = 0;  // How many of them it can have added up.
+};
+
 struct RoundingQuestion {
   Bytes actual;
   Bytes expected;
@@ -24,8 +30,10 @@ struct RoundingQuestion {
   const Signature& signature;
   // If the user set a rule, it alone decides.
   const Tolerances& asked;
-  // The magnitude of the kernel's inputs of that dtype. A difference of large numbers keeps their error.
-  std::function<double(DType)> input_magnitude;
+  // A difference of large numbers keeps their error, and so does a long sum whose terms cancel.
+  std::function<InputScale(DType)> input_scale;
+  // Atomics on a 16-bit float round at every addition, where other kernels round once.
+  bool allows_narrow_atomics = false;
 };
 
 struct RoundingAnswer {

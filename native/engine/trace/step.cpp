@@ -20,7 +20,7 @@ State State::of(const Sums& sums) {
 }
 
 bool Step::is_read_only(const Reference& reference) const {
-  if (kind != EventKind::launch) return kind == EventKind::copy && reference.parameter == 1;
+  if (kind != EventKind::launch) return kind == EventKind::copy && reference.parameter == kCopySource;
   const ParameterType type = function->signature.parameter(reference.parameter);
   return type.is_pointer && type.is_const;
 }

@@ -94,13 +94,15 @@ struct Scalar {
   uint64_t bits = 0;
 };
 
-// The one scalar of a copy. Its parameters 0 and 1 are the destination and the source.
+// The parameters of a copy, after its destination. Its size is its one scalar.
+constexpr uint32_t kCopySource = 1;
 constexpr uint32_t kCopiedBytes = 2;
 
 enum StepFlag : uint8_t {
   kOrdered = 1,       // It was made to wait for another stream that was using one of its buffers.
   kOverlapped = 2,    // That stream did not finish, so the states cannot be trusted.
   kTakesForeign = 4,  // It takes memory that is not scanned: the host's, or another GPU's.
+  kTakesSurface = 8,
 };
 
 struct Step : Event {

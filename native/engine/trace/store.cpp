@@ -87,6 +87,7 @@ StoreReader::StoreReader(const std::string& path)
     if (pread(file_.get(), &header, sizeof header, static_cast<off_t>(at)) != sizeof header)
       throw_errno("cannot read " + path);
     if (at + sizeof header + header.size > end) break;
+    if (header.type != kChunk && header.type != kState) continue;
     (header.type == kChunk ? chunks_ : states_)[header.key] = {at + sizeof header, header.size};
   }
 }

@@ -16,7 +16,8 @@ void list_limits(const Step& step, Listing& unchecked) {
   if (step.flags & kOverlapped)
     unchecked.add(step, "it ran while another stream was using one of its buffers");
   if (step.flags & kTakesForeign)
-    unchecked.add(step, "it takes memory of the host or of another GPU, which is not read");
+    unchecked.add(step, "it may take memory of the host or of another GPU, which is not read");
+  if (step.flags & kTakesSurface) unchecked.add(step, "it may take a surface, which is not read");
   const auto holds_addresses = [](const Use& use) { return use.before.holds_addresses(); };
   if (std::ranges::any_of(step.uses, holds_addresses)) {
     unchecked.add(step,

@@ -129,6 +129,21 @@ class Listener final : public preload::Listener {
     }
   }
 
+  void sharing(uint64_t address) override {
+    if (!is_unseen() && may_be_armed())
+      EventScope().notify([&](Observer& observer) { observer.sharing(address); });
+  }
+
+  void made_physical(CUmemGenericAllocationHandle memory) override {
+    if (!is_unseen() && may_be_armed())
+      EventScope().notify([&](Observer& observer) { observer.made_physical(memory); });
+  }
+
+  void made_surface(CUsurfObject surface) override {
+    if (!is_unseen() && may_be_armed())
+      EventScope().notify([&](Observer& observer) { observer.made_surface(surface); });
+  }
+
   void context_ending(CUcontext context) override {
     if (is_unseen() || !context || !may_be_armed()) return;
     const ContextScope current(context);

@@ -34,6 +34,10 @@ class Observer {
   // when it is given access. Memory that is allocated during a capture belongs to the graph, and is not.
   virtual void allocated(const Allocation& /*allocation*/, CUstream /*stream*/) {}
   virtual void freeing(const Allocation& /*allocation*/, CUstream /*stream*/) {}
+  // From now on, another process or a device may write the allocation at that address, or with 0 any mapping.
+  virtual void sharing(uint64_t /*address*/) {}
+  virtual void made_physical(CUmemGenericAllocationHandle /*gpu_memory*/) {}
+  virtual void made_surface(CUsurfObject /*surface*/) {}
 
   // That work has just been queued.
   virtual void unchecked(const Unchecked& /*work*/) {}

@@ -120,6 +120,11 @@ class Listener {
   virtual void made_accessible(uint64_t base, uint64_t size) = 0;
   // The size is 0 unless it may cover several mappings.
   virtual void freeing(uint64_t base, uint64_t size, CUstream stream) = 0;
+  // Another process or a device is about to be let into the allocation at that address. With 0: into any
+  // mapping of virtual memory.
+  virtual void sharing(uint64_t address) = 0;
+  virtual void made_physical(CUmemGenericAllocationHandle gpu_memory) = 0;
+  virtual void made_surface(CUsurfObject surface) = 0;
   // Whether a release is the last of a primary context is certain only afterwards.
   virtual void context_ending(CUcontext context) = 0;
   virtual void context_ended(CUcontext context) = 0;

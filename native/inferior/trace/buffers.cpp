@@ -9,9 +9,29 @@ const BufferPtr& Buffers::add(uint64_t base, uint64_t size, Buffer::Kind kind, C
   return buffers_[base] = std::make_shared<Buffer>(Buffer{++made_, base, size, kind, context});
 }
 
-void Buffers::add_segment(uint64_t base, uint64_t size, CUcontext context) {
-  segments_[base] = {size, context};
+Buffers::Segment& Buffers::add_segment(uint64_t base, uint64_t size, CUcontext context) {
   cover(base, size);
+  return segments_[base] = {size, context};
+}
+
+void Buffers::share(uint64_t address) {
+  are_mappings_shared_ = are_mappings_shared_ || address == 0;
+  if (Segment* segment = segment_at(address)) segment->is_shared = true;
+}
+
+bool Buffers::is_shared(uint64_t address) {
+  const Segment* segment = segment_at(address);
+  return segment && (segment->is_shared || (segment->reservation && are_mappings_shared_));
+}
+
+BufferPtr Buffers::mapping_after(const Buffer& mapping) const {
+  const auto own = segments_.find(mapping.base);
+  const auto next = segments_.find(mapping.base + mapping.size);
+  if (own == segments_.end() || next == segments_.end() ||
+      own->second.reservation != next->second.reservation)
+    return nullptr;
+  const BufferPtr buffer = at(next->first);
+  return buffer && buffer->kind == Buffer::Kind::mapping ? buffer : nullptr;
 }
 
 void Buffers::remove(uint64_t base, uint64_t size) {

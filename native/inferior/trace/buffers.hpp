@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/trace/step.hpp"
@@ -46,17 +47,24 @@ class Buffers {
     uint64_t size;
     CUcontext context;
     bool is_of_graph = false;
+    bool is_shared = false;
+    // Of a mapping: the start of the addresses that were reserved together with its own.
+    std::optional<uint64_t> reservation = std::nullopt;
   };
 
   // Takes the place of those that it overlaps.
   const BufferPtr& add(uint64_t base, uint64_t size, Buffer::Kind kind, CUcontext context);
-  void add_segment(uint64_t base, uint64_t size, CUcontext context);
+  Segment& add_segment(uint64_t base, uint64_t size, CUcontext context);
   void remove(uint64_t base, uint64_t size);
   void remove(CUcontext context);
+  // Another process or a device may write the allocation at that address. With 0: any mapping.
+  void share(uint64_t address);
+  bool is_shared(uint64_t address);
 
   // Null if there is none.
   BufferPtr at(uint64_t address) const;
   Segment* segment_at(uint64_t address);
+  BufferPtr mapping_after(const Buffer& mapping) const;
   std::vector<BufferPtr> overlapping(uint64_t base, uint64_t size) const;
   std::vector<BufferPtr> all() const { return overlapping(0, UINT64_MAX); }
   size_t size() const { return buffers_.size(); }
@@ -70,6 +78,7 @@ class Buffers {
   std::map<uint64_t, uint64_t> intervals_;  // From start to end.
   AddressRanges ranges_;
   uint64_t made_ = 0;
+  bool are_mappings_shared_ = false;
 };
 
 }  // namespace gpudiff::trace

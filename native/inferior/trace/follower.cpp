@@ -27,7 +27,7 @@ void Follower::follow_uninspected(Step step) {
 
 Ruling Follower::judge(const Difference& difference) {
   const OutputOptions options{settings_.rule, settings_.masks_fill,
-                              [&](DType dtype) { return inspection_->input_magnitude(dtype); }};
+                              [&](DType dtype) { return inspection_->input_scale(dtype); }};
   Ruling worst{Ruling::Kind::equal, 0, std::nullopt};
   for (const BufferPair& pair : difference.outputs) {
     const Use& theirs = difference.good.uses[pair.good];

@@ -10,6 +10,7 @@ namespace {
 
 constexpr uint64_t kAlignment = 256;
 constexpr uint64_t kLeastCapacity = 16 << 20;
+constexpr double kTermsOfThread = 16;
 
 uint64_t free_memory() {
   size_t free = SIZE_MAX;
@@ -95,18 +96,23 @@ void Inspection::launch_again(uint8_t shared_fill, bool is_disturbed) const {
   launches::require(launch->issue(), "repeating a launch");
 }
 
-double Inspection::input_magnitude(DType dtype) const {
-  double largest = 0;
+InputScale Inspection::input_scale(DType dtype) const {
+  InputScale scale;
   for (size_t use = 0; use < step().uses.size(); ++use) {
     const std::optional<DType> declared = step().declared_dtype(use);
     if (step().uses[use].before.digest == 0 || (declared && declared != dtype)) continue;
     // What a kernel overwrites is rarely what it reads.
     if (step().uses[use].is_changed() && step().uses.size() > 1) continue;
     const std::vector<std::byte> bytes = before.has(use) ? before.read(work, use) : read(use);
-    if (declared || guess_dtype(bytes, {}, step().function->signature) == dtype)
-      largest = std::max(largest, magnitude_of(bytes, dtype));
+    if (!declared && guess_dtype(bytes, {}, step().function->signature) != dtype) continue;
+    scale.magnitude = std::max(scale.magnitude, magnitude_of(bytes, dtype));
+    scale.terms = std::max<uint64_t>(scale.terms, bytes.size() / size_of(dtype));
   }
-  return largest;
+  // A small grid may read little of a large buffer.
+  double threads = 1;
+  for (size_t axis = 0; axis < 3; ++axis) threads *= 1.0 * step().grid.at(axis) * step().block.at(axis);
+  scale.terms = static_cast<uint64_t>(std::min(static_cast<double>(scale.terms), kTermsOfThread * threads));
+  return scale;
 }
 
 std::string EvidenceFolder::save(Bytes bytes) {

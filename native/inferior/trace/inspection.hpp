@@ -46,7 +46,7 @@ struct Inspection {
   std::optional<std::vector<State>> scan() const;
   // Queues the launch again, with that byte in its shared memory.
   void launch_again(uint8_t shared_fill, bool is_disturbed) const;
-  double input_magnitude(DType dtype) const;
+  InputScale input_scale(DType dtype) const;
 };
 
 bool uses_shared_memory(const launches::Launch& launch, const KernelFacts& facts);

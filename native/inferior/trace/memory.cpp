@@ -13,6 +13,24 @@ bool is_capturing(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+uint64_t reservation_of(uint64_t address) {
+  CUdeviceptr start = 0;
+  void* place = &start;
+  CUpointer_attribute key = CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
+  GPUDIFF_TRY(cuPointerGetAttributes, 1, &key, &place, address);
+  return start;
+}
+
+bool is_writable_here(const launches::Allocation& mapping) {
+  CUcontext current = nullptr;
+  CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  unsigned long long rights = 0;
+  return GPUDIFF_TRY(cuCtxGetCurrent, &current) == CUDA_SUCCESS && current == mapping.context &&
+         GPUDIFF_TRY(cuCtxGetDevice, &location.id) == CUDA_SUCCESS &&
+         GPUDIFF_TRY(cuMemGetAccess, &rights, &location, mapping.base) == CUDA_SUCCESS &&
+         rights == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+}
+
 }  // namespace
 
 Buffer& MemoryFollower::add_filled(const Range& range, Buffer::Kind kind, CUcontext context, Device& device,
@@ -28,17 +46,35 @@ Buffer& MemoryFollower::add_filled(const Range& range, Buffer::Kind kind, CUcont
   return buffer;
 }
 
-void MemoryFollower::allocated(const launches::Allocation& allocation, Device& device, CUstream stream) {
-  buffers_.add_segment(allocation.base, allocation.size, allocation.context);
-  // These may hold data already.
-  if (allocation.kind == GPUDIFF_PINNED || allocation.kind == GPUDIFF_VMM) {
-    buffers_.add(allocation.base, allocation.size,
-                 allocation.kind == GPUDIFF_VMM ? Buffer::Kind::mapping : Buffer::Kind::pinned,
-                 allocation.context);
-    return;
+// Other memory may hold data already, and be in use at another address or in another process.
+bool MemoryFollower::is_first_mapping(const launches::Allocation& allocation) {
+  CUmemGenericAllocationHandle memory = 0;
+  if (GPUDIFF_TRY(cuMemRetainAllocationHandle, &memory, reinterpret_cast<void*>(allocation.base)) !=
+      CUDA_SUCCESS)
+    return false;
+  GPUDIFF_TRY(cuMemRelease, memory);
+  return unmapped_.erase(memory) > 0;
+}
+
+bool MemoryFollower::allocated(const launches::Allocation& allocation, Device& device, CUstream stream) {
+  Buffers::Segment& segment = buffers_.add_segment(allocation.base, allocation.size, allocation.context);
+  Buffer::Kind kind = allocation.kind == GPUDIFF_MANAGED ? Buffer::Kind::managed : Buffer::Kind::device;
+  bool is_new = true;
+  if (allocation.kind == GPUDIFF_PINNED) {
+    kind = Buffer::Kind::pinned;
+    is_new = false;
+  } else if (allocation.kind == GPUDIFF_VMM) {
+    kind = Buffer::Kind::mapping;
+    segment.reservation = reservation_of(allocation.base);
+    if (!is_first_mapping(allocation)) buffers_.share(0);
+    is_new = !buffers_.is_shared(allocation.base) && is_writable_here(allocation);
   }
-  const Buffer::Kind kind = allocation.kind == GPUDIFF_MANAGED ? Buffer::Kind::managed : Buffer::Kind::device;
-  add_filled({allocation.base, allocation.size}, kind, allocation.context, device, stream);
+  if (is_new) {
+    add_filled({allocation.base, allocation.size}, kind, allocation.context, device, stream);
+  } else {
+    buffers_.add(allocation.base, allocation.size, kind, allocation.context);
+  }
+  return is_new;
 }
 
 // A stale pointer in another stream's launch may have a scan queued on it, which the program knows nothing

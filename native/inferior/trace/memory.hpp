@@ -2,6 +2,8 @@
 // make two runs differ.
 #pragma once
 
+#include <set>
+
 #include "inferior/trace/recorder.hpp"
 
 namespace gpudiff::trace {
@@ -11,7 +13,9 @@ class MemoryFollower {
   MemoryFollower(Buffers& buffers, Recorder& recorder, uint8_t fill)
       : buffers_(buffers), recorder_(recorder), fill_(fill) {}
 
-  void allocated(const launches::Allocation& allocation, Device& device, CUstream stream);
+  void made_physical(CUmemGenericAllocationHandle memory) { unmapped_.insert(memory); }
+  // Whether it was filled.
+  bool allocated(const launches::Allocation& allocation, Device& device, CUstream stream);
   void freeing(const launches::Allocation& allocation, Device* device, CUstream stream);
   // PyTorch's allocator has handed out this block. Null if the memory is not followed.
   CUcontext context_of_block(uint64_t base);
@@ -26,6 +30,7 @@ class MemoryFollower {
   void count_launch(uint64_t number) { launches_ = number; }
 
  private:
+  bool is_first_mapping(const launches::Allocation& allocation);
   Buffer& add_filled(const Range& range, Buffer::Kind kind, CUcontext context, Device& device,
                      CUstream stream);
 
@@ -33,6 +38,7 @@ class MemoryFollower {
   Recorder& recorder_;
   uint8_t fill_;
   uint64_t launches_ = 0;
+  std::set<CUmemGenericAllocationHandle> unmapped_;
   std::vector<Range> captured_blocks_;
   std::map<uint64_t, Event> unplaced_;
 };

@@ -83,6 +83,7 @@ KernelFacts Modules::examine(const launches::Kernel& kernel, unsigned capability
     if (!facts.owner) throw Error("its module was loaded unseen");
     Image* const image = &images_.at(facts.owner);
     if (!image->facts) image->facts = read_module(image->bytes, capability);
+    facts.has_no_atomics = image->facts->kernels_without_atomics.contains(kernel.symbol);
     if (image->facts->variables.size() > kMostVariables)
       throw Error("there are more than " + std::to_string(kMostVariables));
     for (const std::string& symbol : image->facts->variables) {

@@ -23,6 +23,7 @@ struct KernelFacts {
   bool has_shared_memory = true;  // Of a fixed size.
   // Why it must not be repeated. Empty if its module shows no reason.
   std::string obstacle;
+  bool has_no_atomics = false;  // False where that is not known.
 };
 
 class Modules {

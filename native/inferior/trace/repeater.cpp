@@ -35,13 +35,6 @@ bool has_other_threads() {
   return count != 1;
 }
 
-bool is_cuda_memory(uint64_t address) {
-  unsigned type = 0;
-  void* place = &type;
-  CUpointer_attribute key = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  return GPUDIFF_TRY(cuPointerGetAttributes, 1, &key, &place, address) == CUDA_SUCCESS && type != 0;
-}
-
 bool have_same_digests(const std::vector<State>& states, const Step& step) {
   return std::ranges::equal(states, step.uses, {}, &State::digest,
                             [](const Use& use) { return use.after.digest; });
@@ -112,14 +105,17 @@ std::string Repeater::obstacle(const Inspection& inspection) {
   const auto has_addresses = [](const Use& use) {
     return use.before.counts[kAddresses] > 0 || use.after.counts[kAddresses] > 0;
   };
+  const auto is_shared = [&](const Work::Touch& touch) { return buffers_.is_shared(touch.buffer->base); };
   if (communicates(*step.function)) return "it communicates";
   if (std::ranges::any_of(step.uses, has_addresses)) return "it takes pointers that are stored on the GPU";
   if (writes_elsewhere(inspection)) return "it writes memory that its parameters do not point to";
   if (step.flags & kOverlapped) return "another stream was using one of its buffers";
   if (step.flags & kTakesForeign || takes_foreign_memory(*inspection.launch))
-    return "it takes memory of the host, of another GPU or of another process";
+    return "it may take memory of the host, of another GPU or of another process";
+  if (step.flags & kTakesSurface) return "it may write a surface";
+  if (std::ranges::any_of(inspection.work.touches, is_shared))
+    return "it takes memory that another process may be using";
   if (!inspection.facts->obstacle.empty()) return inspection.facts->obstacle;
-  if (reaches(Buffer::Kind::mapping)) return "it takes mapped virtual memory, which may be shared";
   if (reaches(Buffer::Kind::managed) && has_other_threads())
     return "it takes managed memory, which another thread may be using";
   if (step.uses.empty()) return "it takes no memory that can be read";
@@ -182,8 +178,10 @@ std::optional<std::vector<State>> Repeater::try_shared_fill(const Inspection& in
 void Repeater::judge(const Inspection& inspection, const Snapshot& first, const std::vector<State>& states) {
   const Step& step = inspection.step();
   if (reported_.contains(step.function)) return;
-  const OutputOptions options{settings_.rule, false,
-                              [&](DType dtype) { return inspection.input_magnitude(dtype); }};
+  const Tolerances& asked = settings_.rule;
+  const bool has_rule = asked.rtol || asked.atol || asked.ulp || asked.exact;
+  OutputOptions options{asked, false, [&](DType dtype) { return inspection.input_scale(dtype); }};
+  if (inspection.facts->has_no_atomics && !has_rule) options.asked.exact = true;
   double error = 0;
   bool is_reordered = false;
   for (size_t use = 0; use < states.size(); ++use) {
@@ -191,21 +189,28 @@ void Repeater::judge(const Inspection& inspection, const Snapshot& first, const 
     const std::vector<std::byte> actual =
         (first.has(use) ? first : inspection.before).read(inspection.work, use);
     const std::vector<std::byte> again = inspection.read(use);
-    const OutputComparison comparison = compare_output({step, use, actual}, {step, use, again}, options);
+    const auto compare = [&] { return compare_output({step, use, actual}, {step, use, again}, options); };
+    OutputComparison comparison = compare();
+    if (comparison.ruling.kind == Ruling::Kind::differs && size_of(comparison.answer.dtype) == 2) {
+      options.allows_narrow_atomics = true;
+      comparison = compare();
+    }
     if (comparison.ruling.kind != Ruling::Kind::differs) {
       error = std::max(error, comparison.ruling.error);
-    } else if (!settings_.rule.exact && has_same_elements(actual, again, size_of(comparison.answer.dtype))) {
+    } else if (!options.asked.exact && has_same_elements(actual, again, size_of(comparison.answer.dtype))) {
       is_reordered = true;
     } else {
       reported_.insert(step.function);
       Json finding = make_finding("unrepeatable", step, comparison.ruling.reference.value());
+      finding["has_no_atomics"] = inspection.facts->has_no_atomics;
       if (!settings_.data && findings_.size() < kMostFindings)
         finding["evidence"] = evidence_.save(actual, comparison);
       findings_.push_back(std::move(finding));
       return;
     }
   }
-  Json& entry = noise_.add(step, is_reordered ? "order" : "atomics");
+  const char* const atomics = options.allows_narrow_atomics ? "narrow atomics" : "atomics";
+  Json& entry = noise_.add(step, is_reordered ? "order" : atomics);
   entry["largest_error"] = std::max(entry.value("largest_error", 0.0), error);
 }
 

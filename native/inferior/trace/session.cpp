@@ -41,6 +41,10 @@ Session::Session(Settings settings, std::pair<std::string, Descriptor> trace)
       memory_(buffers_, recorder_, settings_.fill),
       inspector_(settings_, trace.first, writer_, buffers_, recorder_) {
   note({{"started", now()}, {"pid", getpid()}, {"uses_jax", has_library("xla_cuda_plugin")}});
+  note({{"selection",
+         {{"kernels", settings_.kernels},
+          {"first_launch", settings_.from > 1 ? Json(settings_.from) : Json()},
+          {"last_launch", settings_.to < UINT64_MAX ? Json(settings_.to) : Json()}}}});
 }
 
 Device& Session::device_of(CUcontext context) {
@@ -83,11 +87,23 @@ void Session::cut_short() {
   if (settings_.may_end_program) _exit(0);
 }
 
+// A handle is a small number, so a parameter that only equals one counts too.
+bool Session::may_take_surface(const Launch& launch) const {
+  for (size_t parameter = 0; !surfaces_.empty() && parameter < launch.kernel->parameters.value().size();
+       ++parameter) {
+    const std::span<const std::byte> bytes = launch.argument(parameter);
+    for (size_t index = 0; index < bytes.size() / 8; ++index) {
+      if (surfaces_.contains(word_at(bytes.data(), bytes.size(), index))) return true;
+    }
+  }
+  return false;
+}
+
 void Session::before(const Launch& launch) {
   if (launch.number > settings_.to) return cut_short();
   const KnownKernel& kernel = catalog_.kernel_of(launch, device_of(launch.context).capability());
   facts_ = &kernel.facts;
-  memory_.count_launch(launches_ = launch.number);
+  memory_.count_launch(launch.number);
   memory_.add_variables(kernel.facts, launch.context);
   Work work = make_work(
       {EventKind::launch, launch.number, launch.call, kernel.function, catalog_.site_of(launch.site)},
@@ -96,6 +112,7 @@ void Session::before(const Launch& launch) {
   work.step.block = launch.block;
   work.is_recorded = kernel.is_selected && is_in_range(launch.number);
   find_reach(launch, kernel.facts, buffers_, work);
+  if (may_take_surface(launch)) work.step.flags |= kTakesSurface;
   if (work.is_recorded) writer_.write_queued(work.step);
   begin(work, launch.context, launch.in_graph);
   const bool fills_shared = settings_.masks_fill || (work.is_inspected && settings_.repeats);
@@ -157,7 +174,12 @@ void Session::unchecked(const launches::Unchecked& unchecked) {
 void Session::allocated(const launches::Allocation& allocation, CUstream stream) {
   if (!allocation.context) return;
   inspector_.release_if_scarce(allocation.context);
-  memory_.allocated(allocation, device_of(allocation.context), stream);
+  const bool is_filled = memory_.allocated(allocation, device_of(allocation.context), stream);
+  const char* const reason =
+      "virtual memory that may be shared was not filled, so its unwritten bytes are not seen";
+  if (settings_.masks_fill && !is_filled && allocation.kind == GPUDIFF_VMM &&
+      noted_reasons_.insert(reason).second)
+    note({{"unchecked", reason}});
 }
 
 void Session::freeing(const launches::Allocation& allocation, CUstream stream) {

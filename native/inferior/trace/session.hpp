@@ -18,13 +18,17 @@ class Session {
   void unchecked(const launches::Unchecked& unchecked);
   void allocated(const launches::Allocation& allocation, CUstream stream);
   void freeing(const launches::Allocation& allocation, CUstream stream);
+  void sharing(uint64_t address) { buffers_.share(address); }
+  void made_physical(CUmemGenericAllocationHandle memory) { memory_.made_physical(memory); }
+  void made_surface(CUsurfObject surface) { surfaces_.insert(surface); }
   void block_allocated(const Range& block, CUstream stream);
   void loaded(const launches::ModuleLoad& load) { catalog_.loaded(load); }
   void unloading(void* handle);
   void context_ending(CUcontext context);
 
-  // These two call no driver function.
+  // These call no driver function, and the last two also work once it has ended.
   void collect() { recorder_.collect(); }
+  void count_launch(uint64_t number) { launches_ = number; }
   void show_progress() { writer_.set_progress(launches_); }
 
   void finish();
@@ -36,6 +40,7 @@ class Session {
   Device& device_of(CUcontext context);
   Work make_work(const Event& event, CUcontext context, CUstream stream);
   bool is_in_range(uint64_t launch) const { return launch >= settings_.from && launch <= settings_.to; }
+  bool may_take_surface(const launches::Launch& launch) const;
   void begin(Work& work, CUcontext context, bool in_graph);
   void end(Work work, CUcontext context, const launches::Launch* launch);
   // Nothing more can be learned from the program.
@@ -55,6 +60,7 @@ class Session {
   std::map<uint64_t, Work> transfer_work_;
   const KernelFacts* facts_ = nullptr;
   std::set<std::string> noted_reasons_;
+  std::set<CUsurfObject> surfaces_;
   uint64_t launches_ = 0;
   bool has_ended_ = false;
 };

@@ -23,12 +23,12 @@ struct Shared {
 std::atomic<Shared*> shared;
 
 template <class Action>
-void with_session(const Action& action) {
+void with_session(const Action& action, bool even_if_ended = false) {
   Shared* const state = shared;
   if (!state) return;
   const std::scoped_lock lock(state->mutex);
   Session& session = state->session.value();
-  if (session.has_ended()) return;
+  if (session.has_ended() && !even_if_ended) return;
   try {
     action(session);
   } catch (const std::exception& error) {
@@ -72,6 +72,7 @@ class Tracer final : public launches::Observer {
   }
 
   void before(launches::Launch& launch) override {
+    with_session([&](Session& session) { session.count_launch(launch.number); }, true);
     with_session([&](Session& session) { session.before(launch); });
   }
   void after(const launches::Launch& launch) override {
@@ -95,6 +96,15 @@ class Tracer final : public launches::Observer {
   void freeing(const launches::Allocation& allocation, CUstream stream) override {
     with_session([&](Session& session) { session.freeing(allocation, stream); });
   }
+  void sharing(uint64_t address) override {
+    with_session([&](Session& session) { session.sharing(address); });
+  }
+  void made_physical(CUmemGenericAllocationHandle memory) override {
+    with_session([&](Session& session) { session.made_physical(memory); });
+  }
+  void made_surface(CUsurfObject surface) override {
+    with_session([&](Session& session) { session.made_surface(surface); });
+  }
   void unchecked(const launches::Unchecked& work) override {
     with_session([&](Session& session) { session.unchecked(work); });
   }
@@ -103,6 +113,7 @@ class Tracer final : public launches::Observer {
   }
   void finish() override {
     with_session([](Session& session) { session.finish(); });
+    with_session([](Session& session) { session.show_progress(); }, true);
   }
 };
 

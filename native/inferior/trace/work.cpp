@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <cstring>
 
+#include "inferior/launches/driver.hpp"
+
 namespace gpudiff::trace {
 namespace {
 
 // How far before its array a pointer may be, as when indices start at 1.
 constexpr uint64_t kMostBias = 256;
+
+// Libraries pass addresses of the host, and leftovers, in parameters that their kernels do not use.
+bool can_gpu_reach(uint64_t address) {
+  CUdevice device = 0;
+  int reaches_all = 1;
+  if (GPUDIFF_TRY(cuCtxGetDevice, &device) == CUDA_SUCCESS)
+    GPUDIFF_TRY(cuDeviceGetAttribute, &reaches_all, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+  return reaches_all != 0 || is_cuda_memory(address);
+}
 
 void add_reference(Work& work, const BufferPtr& buffer, Reference reference, CUcontext context) {
   Step& step = work.step;
@@ -38,8 +49,8 @@ bool add_pointer(Work& work, const Buffers& buffers, uint64_t address, Reference
   // A program maps the pieces of one array side by side.
   reference.position = 0;
   while (buffer->kind == Buffer::Kind::mapping) {
-    buffer = buffers.at(buffer->base + buffer->size);
-    if (!buffer || buffer->kind != Buffer::Kind::mapping) break;
+    buffer = buffers.mapping_after(*buffer);
+    if (!buffer) break;
     reference.offset += sizeof address;
     add_reference(work, buffer, reference, context);
   }
@@ -57,6 +68,13 @@ void add_region(Work& work, const Buffers& buffers, const launches::Region& regi
 
 }  // namespace
 
+bool is_cuda_memory(uint64_t address) {
+  unsigned type = 0;
+  void* place = &type;
+  CUpointer_attribute key = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  return GPUDIFF_TRY(cuPointerGetAttributes, 1, &key, &place, address) == CUDA_SUCCESS && type != 0;
+}
+
 void find_reach(const launches::Launch& launch, const KernelFacts& facts, const Buffers& buffers,
                 Work& work) {
   for (uint32_t parameter = 0; parameter < launch.kernel->parameters.value().size(); ++parameter) {
@@ -71,7 +89,8 @@ void find_reach(const launches::Launch& launch, const KernelFacts& facts, const 
     }
     if (has_pointer || in_struct) continue;
     memcpy(&word, bytes.data(), bytes.size());
-    if (type.is_pointer && word != 0) work.step.flags |= kTakesForeign;
+    if (type.is_pointer && !type.is_const && word != 0 && can_gpu_reach(word))
+      work.step.flags |= kTakesForeign;
     // A small struct may be all padding. Without a signature, none can be told from a number.
     const bool is_untyped = work.step.function->signature.parameters.empty();
     const bool is_number =
@@ -89,7 +108,7 @@ void find_reach(const launches::Transfer& transfer, const Buffers& buffers, Work
   add_region(work, buffers, transfer.destination, 0, transfer.context);
   if (transfer.kind == launches::Transfer::Kind::fill) return;
   const bool has_destination = !work.touches.empty();
-  add_region(work, buffers, transfer.source, 1, transfer.context);
+  add_region(work, buffers, transfer.source, kCopySource, transfer.context);
   work.step.scalars.push_back({kCopiedBytes, transfer.source.span()});
   if (!has_destination) work.step.kind = EventKind::read_back;
 }

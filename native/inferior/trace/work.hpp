@@ -28,6 +28,9 @@ struct Work {
   bool is_inspected = false;  // The program's thread waits for it.
 };
 
+// Whether the driver knows that address, as it does another process's memory.
+bool is_cuda_memory(uint64_t address);
+
 // These fill in the buffers that a step reaches, and a launch's scalars.
 void find_reach(const launches::Launch& launch, const KernelFacts& facts, const Buffers& buffers, Work& work);
 void find_reach(const launches::Transfer& transfer, const Buffers& buffers, Work& work);

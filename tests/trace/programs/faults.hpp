@@ -4,10 +4,16 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
-#include <type_traits>
+#include <utility>
 
 constexpr int kBlock = 256;
 enum Fault { kNone, kWrong, kNan, kRace, kUnwritten, kUnwrittenShared };
+
+template <Fault kWhich, int kTrial>
+struct Planted {
+  static constexpr Fault kFault = kWhich;
+};
+using Healthy = Planted<kNone, 0>;
 
 #define CHECK(call)                                                     \
   if (const cudaError_t error = (call)) {                               \
@@ -16,8 +22,9 @@ enum Fault { kNone, kWrong, kNan, kRace, kUnwritten, kUnwrittenShared };
   }
 
 // Stores each thread's value, by way of shared memory. Nothing has written `spare`.
-template <Fault kFault>
+template <class Plant>
 __device__ void store(float* out, float value, const float* spare) {
+  constexpr Fault kFault = Plant::kFault;
   __shared__ volatile float tile[kBlock + 1];
   const int mirror = kBlock - 1 - threadIdx.x;
   const bool is_chosen = blockIdx.x == 3 && threadIdx.x == 77;
@@ -30,13 +37,22 @@ __device__ void store(float* out, float value, const float* spare) {
   out[blockIdx.x * kBlock + mirror] = tile[mirror];
 }
 
-// Calls `launch` with the fault of that name as a constant.
+// Each trial gets a kernel of its own, since only a kernel's first finding is given.
+constexpr int kMostTrials = 20;
+
+template <Fault kFault, class Launch, int... kTrials>
+void with_trial(int trial, const Launch& launch, std::integer_sequence<int, kTrials...>) {
+  ((trial == kTrials ? launch(Planted<kFault, kTrials>()) : void()), ...);
+}
+
+// Calls `launch` with a Planted for the fault of that name.
 template <class Launch>
-void with_fault(const std::string& name, const Launch& launch) {
-  if (name == "wrong") return launch(std::integral_constant<Fault, kWrong>());
-  if (name == "nan") return launch(std::integral_constant<Fault, kNan>());
-  if (name == "race") return launch(std::integral_constant<Fault, kRace>());
-  if (name == "unwritten") return launch(std::integral_constant<Fault, kUnwritten>());
-  if (name == "shared") return launch(std::integral_constant<Fault, kUnwrittenShared>());
-  launch(std::integral_constant<Fault, kNone>());
+void with_fault(const std::string& name, int trial, const Launch& launch) {
+  constexpr auto kAll = std::make_integer_sequence<int, kMostTrials>();
+  if (name == "wrong") return with_trial<kWrong>(trial, launch, kAll);
+  if (name == "nan") return with_trial<kNan>(trial, launch, kAll);
+  if (name == "race") return with_trial<kRace>(trial, launch, kAll);
+  if (name == "unwritten") return with_trial<kUnwritten>(trial, launch, kAll);
+  if (name == "shared") return with_trial<kUnwrittenShared>(trial, launch, kAll);
+  launch(Healthy());
 }

@@ -46,6 +46,18 @@ __global__ void await_flag(int* flag, int* out) {
   ++*out;
 }
 __global__ void append(int* list) { list[1 + atomicAdd(list, 1)] = blockIdx.x * blockDim.x + threadIdx.x; }
+__global__ void through_surface(cudaSurfaceObject_t surface, int* out) {
+  *out = surf2Dread<int>(surface, 0, 0) + 1;
+  surf2Dwrite(*out, surface, 0, 0);
+}
+// Without a second buffer, a thread may see its neighbour before or after this sweep.
+__global__ void relax(float* field) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x + 1;
+  field[i] = 0.5F * (field[i - 1] + field[i + 1]) + 1e-6F;
+}
+__global__ void add_up(float* sum, const float* terms) {
+  atomicAdd(sum, terms[blockIdx.x * blockDim.x + threadIdx.x]);
+}
 __global__ void gather(int* out, const int* index) { *out = out[static_cast<unsigned>(*index)]; }
 
 bool run(const std::string& name) {
@@ -67,6 +79,32 @@ bool run(const std::string& name) {
     *pinned = 0;
     for (int i = 0; i < 3; ++i) increment<<<1, 1>>>(pinned);
     return first_of(pinned) == 3;
+  } else if (name == "surface") {
+    const cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+    cudaResourceDesc resource{cudaResourceTypeArray};
+    CHECK(cudaMallocArray(&resource.res.array.array, &format, 1, 1, cudaArraySurfaceLoadStore));
+    CHECK(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, values, 4, 4, 1, cudaMemcpyDefault));
+    cudaSurfaceObject_t surface = 0;
+    CHECK(cudaCreateSurfaceObject(&surface, &resource));
+    for (int i = 0; i < 3; ++i) through_surface<<<1, 1>>>(surface, values);
+  } else if (name == "exported") {
+    cudaIpcMemHandle_t handle;
+    CHECK(cudaIpcGetMemHandle(&handle, values));
+    for (int i = 0; i < 3; ++i) increment<<<1, 1>>>(values);
+  } else if (name == "relax" || name == "cancelling") {
+    std::vector<float> host((1 << 20) + 2, 1);
+    if (name == "cancelling") {
+      for (size_t i = 0; i < host.size(); ++i)
+        host[i] = sinf(static_cast<float>(i % 4096) * 6.2831853F / 4096);
+    }
+    float* field = nullptr;
+    CHECK(cudaMalloc(&field, host.size() * sizeof(float)));
+    CHECK(cudaMemcpy(field, host.data(), host.size() * sizeof(float), cudaMemcpyDefault));
+    for (int i = 0; i < 5; ++i) {
+      name == "relax" ? relax<<<4096, kBlock>>>(field)
+                      : add_up<<<4096, kBlock>>>(reinterpret_cast<float*>(values), field);
+    }
+    return cudaDeviceSynchronize() == cudaSuccess;
   } else if (name == "printf") {
     for (int i = 0; i < 3; ++i) speak<<<1, 1>>>(values);
   } else if (name == "waiting") {

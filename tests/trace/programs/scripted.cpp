@@ -18,6 +18,13 @@ namespace {
 
 constexpr int kSize = 1024;
 constexpr int kChosen = 77;
+// Of the other kernels it is not known whether they have atomics.
+constexpr char kPtx[] = R"(.version 8.0
+.visible .entry _Z5sweepPfPKff(
+  st.shared.f32 [%r1], %f1;
+.visible .entry _Z7scatterPfPKff(
+  red.global.add.f32 [%rd1], %f1;
+)";
 std::string name;
 std::string flaw;
 
@@ -91,6 +98,9 @@ void run_step(const std::string& step) {
   } else if (name == "point") {
     const std::vector<CUdeviceptr> pointers(kSize / 2, buffers[in]);
     cuMemcpyHtoD(buffers[out], pointers.data(), kSize * sizeof(float));
+  } else if (name == "export") {
+    CUipcMemHandle handle;
+    REQUIRE(cuIpcGetMemHandle(&handle, buffers[out]) == 0);
   } else if (name == "exit") {
     exit(3);
   } else {
@@ -104,6 +114,6 @@ void run_step(const std::string& step) {
 int main(int count, char** words) {
   start_cuda();
   CUmodule module = nullptr;
-  REQUIRE(cuModuleLoadDataEx(&module, ".version 8.0\n", 0, nullptr, nullptr) == 0);
+  REQUIRE(cuModuleLoadDataEx(&module, kPtx, 0, nullptr, nullptr) == 0);
   for (int i = 1; i < count; ++i) run_step(words[i]);
 }

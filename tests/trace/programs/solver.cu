@@ -1,30 +1,32 @@
-// solver eager|graph FAULT LAUNCH [STEPS]: advection and diffusion, with that fault in that launch.
+// solver eager|graph FAULT LAUNCH...: advection and diffusion, with that fault in that launch.
+// It is solved anew for each LAUNCH, in 48 launches that count from 1.
 // The fault "reordered" is none: it sums in another order, as another build would.
 #include <vector>
 
 #include "faults.hpp"
 
-constexpr int kSide = 512;
+constexpr int kSteps = 12;
+constexpr int kSide = 256;
 constexpr int kCells = kSide * kSide;
 
 __device__ int cell() { return blockIdx.x * kBlock + threadIdx.x; }
 __device__ float at(const float* field, int offset) { return field[(cell() + offset + kCells) % kCells]; }
 
-template <Fault kFault>
+template <class Plant>
 __global__ void advect(float* out, const float* in, const float* wind, const float* spare) {
-  store<kFault>(out, at(in, 0) - 0.2F * at(wind, 0) * (at(in, 0) - at(in, -1)), spare);
+  store<Plant>(out, at(in, 0) - 0.2F * at(wind, 0) * (at(in, 0) - at(in, -1)), spare);
 }
 
-template <Fault kFault, bool kIsReordered = false>
+template <class Plant, bool kIsReordered = false>
 __global__ void diffuse(float* out, const float* in, const float* spare) {
   const float around = kIsReordered ? (at(in, 1) + at(in, kSide)) + (at(in, -1) + at(in, -kSide))
                                     : at(in, -kSide) + at(in, -1) + at(in, 1) + at(in, kSide);
-  store<kFault>(out, 0.6F * at(in, 0) + 0.1F * around, spare);
+  store<Plant>(out, 0.6F * at(in, 0) + 0.1F * around, spare);
 }
 
-template <Fault kFault>
+template <class Plant>
 __global__ void react(float* field, float rate, const float* spare) {
-  store<kFault>(field, at(field, 0) + rate * at(field, 0) * (1 - at(field, 0)), spare);
+  store<Plant>(field, at(field, 0) + rate * at(field, 0) * (1 - at(field, 0)), spare);
 }
 
 __global__ void total(float* sum, const float* field) {
@@ -39,13 +41,7 @@ float* allocate(size_t count) {
   return memory;
 }
 
-int main(int count, char** words) {
-  if (count < 4) return 2;
-  const bool as_graph = std::string(words[1]) == "graph";
-  const std::string fault = words[2];
-  const int guilty = atoi(words[3]);
-  const int steps = count > 4 ? atoi(words[4]) : 12;
-
+void solve(bool as_graph, const std::string& fault, int trial, int guilty) {
   float* const field = allocate(kCells);
   float* const moved = allocate(kCells);
   float* const wind = allocate(kCells);
@@ -61,16 +57,16 @@ int main(int count, char** words) {
   constexpr int kGrid = kCells / kBlock;
   int launches = 0;
   const auto next = [&] { return ++launches == guilty ? fault : ""; };
-  for (int step = 0; step < steps; ++step) {
+  for (int step = 0; step < kSteps; ++step) {
     if (as_graph) CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    with_fault(next(), [&](auto it) {
-      advect<it()><<<kGrid, kBlock, 0, stream>>>(moved, field, wind, spare);  // launch of advect
+    with_fault(next(), trial, [&](auto it) {
+      advect<decltype(it)><<<kGrid, kBlock, 0, stream>>>(moved, field, wind, spare);  // launch of advect
     });
-    with_fault(next(), [&](auto it) {
-      const auto kernel = fault == "reordered" ? diffuse<kNone, true> : diffuse<it()>;
+    with_fault(next(), trial, [&](auto it) {
+      const auto kernel = fault == "reordered" ? diffuse<Healthy, true> : diffuse<decltype(it)>;
       kernel<<<kGrid, kBlock, 0, stream>>>(field, moved, spare);
     });
-    with_fault(next(), [&](auto it) { react<it()><<<kGrid, kBlock, 0, stream>>>(field, 0.05F, spare); });
+    with_fault(next(), trial, [&](auto it) { react<decltype(it)><<<kGrid, kBlock, 0, stream>>>(field, 0.05F, spare); });
     CHECK(cudaMemsetAsync(sum, 0, sizeof(float), stream));
     ++launches;
     total<<<kGrid, kBlock, 0, stream>>>(sum, field);
@@ -84,4 +80,9 @@ int main(int count, char** words) {
   CHECK(cudaMemcpy(host.data(), sum, sizeof(float), cudaMemcpyDeviceToHost));
   CHECK(cudaMemcpy(&host[1], &field[1000], sizeof(float), cudaMemcpyDeviceToHost));
   printf("total %.0f, cell %.9g\n", host[0], host[1]);
+}
+
+int main(int count, char** words) {
+  if (count < 4 || count > 3 + kMostTrials) return 2;
+  for (int i = 3; i < count; ++i) solve(std::string(words[1]) == "graph", words[2], i - 3, atoi(words[i]));
 }

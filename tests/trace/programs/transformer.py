@@ -1,11 +1,10 @@
-"""transformer.py LIBRARY eager|graph FAULT CALL...: trains a small transformer for two steps.
+"""transformer.py LIBRARY eager|graph FAULT CALL...: trains a small transformer.
 
-That call of the kernel in LIBRARY has the fault. With several calls, each is a rank in a process of its own,
-which saves importing PyTorch for each.
+After a step to warm up, each CALL gets a step from the same weights. In that, this one of the nine calls of
+the kernel in LIBRARY has the fault.
 """
 
 import ctypes
-import os
 import sys
 
 import torch
@@ -13,19 +12,22 @@ import torch.nn.functional as F
 from torch import nn
 
 BATCH, LENGTH, WIDTH, HEADS, WORDS, LAYERS = 4, 128, 256, 4, 1000, 2
+CALLS = 1 + 4 * LAYERS
 
 
-def train(library, mode, fault, guilty):
+def train(library, mode, fault, *guilty):
     torch.manual_seed(0)
     plant, calls = ctypes.CDLL(library).plant, 0
 
     def planted(x):
         nonlocal calls
+        trial, call = divmod(calls - CALLS, CALLS)
         calls += 1
+        flaw = fault.encode() if trial >= 0 and call + 1 == int(guilty[trial]) else b""
         spare = torch.empty(64, device="cuda")
         pointers = (x.data_ptr(), spare.data_ptr(), torch.cuda.current_stream().cuda_stream)
         values, unwritten, stream = map(ctypes.c_void_p, pointers)
-        plant(values, x.numel(), unwritten, fault.encode() if calls == guilty else b"", stream)  # planted
+        plant(values, x.numel(), unwritten, flaw, trial, stream)  # planted
         return x
 
     def layer():
@@ -49,30 +51,20 @@ def train(library, mode, fault, guilty):
             loss = F.cross_entropy(F.linear(x, words.weight).view(-1, WORDS), tokens[1].view(-1))
         gradients = torch.autograd.grad(loss, parameters)
         with torch.no_grad():
-            torch._foreach_add_(parameters, gradients, alpha=-0.01)
-        return loss.detach()
+            return loss.detach(), torch._foreach_add(parameters, gradients, alpha=-0.01)
 
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda.synchronize()
         step()
-        if mode == "graph":
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
-                loss = step()
-            graph.replay()
-        else:
-            loss = step()
-        print(f"loss {loss.item():.4f}", flush=True)
+        for _ in guilty:
+            if mode == "graph":
+                graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(graph):
+                    loss, _ = step()
+                graph.replay()
+            else:
+                loss, _ = step()
+            print(f"loss {loss.item():.4f}", flush=True)
 
 
-def main(library, mode, fault, *calls):
-    if len(calls) == 1:
-        return train(library, mode, fault, int(calls[0]))
-    for rank, call in enumerate(calls):
-        if os.fork() == 0:
-            os.environ["RANK"] = str(rank)
-            return train(library, mode, fault, int(call))
-    sys.exit(any([os.wait()[1] for _ in calls]))  # noqa: C419
-
-
-main(*sys.argv[1:])
+train(*sys.argv[1:])

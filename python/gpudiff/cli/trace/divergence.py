@@ -12,6 +12,7 @@ from typing import Literal
 from gpudiff.cli.trace.results import Finding, Results, merge
 from gpudiff.cli.trace.runner import Runner
 from gpudiff.cli.trace.schema import DataSettings, Entry, Facts, Settings, Verdicts
+from gpudiff.cli.trace.sources import forget_rebuilt_frames
 from gpudiff.cli.trace.traces import Run
 
 # A bug usually lies at the first difference or soon after, so the first try keeps little.
@@ -42,10 +43,10 @@ def _noted(run: Run, key: Literal["repeats", "divergence"]) -> Outcome:
 
 
 def unrepeatable_in(run: Run) -> set[str]:
-    """The kernels whose repeats differed by more than rounding."""
+    """The kernels whose repeats differed by more than one rounding."""
     repeats = _noted(run, "repeats")
-    reordered = [entry for entry in _all(repeats, "noise") if entry["reason"] == "order"]
-    return {finding["launch"]["symbol"] for finding in _findings(repeats)} | _symbols(reordered)
+    coarse = [entry for entry in _all(repeats, "noise") if entry["reason"] != "atomics"]
+    return {finding["launch"]["symbol"] for finding in _findings(repeats)} | _symbols(coarse)
 
 
 @dataclass
@@ -152,7 +153,7 @@ class Divergence:
         self._take(outcome, settings)
         if _findings(outcome):
             return
-        if run.failure != self.test.failure and not self.test.failure:
+        if run.has_failed and not self.test.has_failed:
             self.results.take_failure(run, "a later run of the program")
         explained = _symbols(_all(outcome, "noise") + _all(outcome, "varying") + _all(outcome, "unchecked"))
         explained |= self.excused | _symbols(_all(_noted(good, "repeats"), "noise"))
@@ -161,8 +162,16 @@ class Divergence:
         for name, found in by_hashes.items():
             for finding in found["findings"][:1]:
                 symbols = {finding["launch"]["symbol"], finding["good_launch"]["symbol"]}
-                if not finding["inputs"] and not explained & symbols:
+                if finding["inputs"] or explained & symbols:
+                    continue
+                if self.settings.get("is_same_program"):
+                    # The fills are the same each time, so they were not the cause.
+                    launch, reason = finding["launch"], "its result varied once, but not with new memory"
+                    entry: Entry = {"kernel": launch["kernel"], "reason": reason, "first": launch}
+                    merge(self.results.remarks, [entry], self.test.traces[name])
+                else:
                     self._add(finding | {"reproduced": False}, name, self.settings)
+                    self.results.warn("only hashes were compared, so the difference may be rounding.")
 
     def _search_by_hashes(self, by_hashes: Outcome) -> None:
         """Without data, only running the program again shows which kernels never give the same bits twice."""
@@ -171,6 +180,15 @@ class Divergence:
         self._take_hashes(self._compare(self.test, self.good))
 
     def _take_hashes(self, outcome: Outcome) -> None:
+        if self.settings.get("is_same_program"):
+            for found in outcome.values():
+                reason = "its result differs, and the search ended before it could tell why"
+                launches = [finding["launch"] for finding in found["findings"]]
+                found["unchecked"] += [
+                    {"kernel": it["kernel"], "reason": reason, "first": it} for it in launches
+                ]
+                found["findings"] = []
+            self.results.errors.append("the search for uninitialised memory was not finished.")
         self._take(outcome, self.settings)
         if _findings(outcome):
             repair = "" if self.start_good else " Record with --data to tell."
@@ -182,6 +200,8 @@ class Divergence:
             if name not in self.test.traces:
                 continue
             trace = self.test.traces[name]
+            if not self.start_good:
+                forget_rebuilt_frames(found, self.good.traces[name].latest.get("started", 0))
             results.count_checked(self.settings["kind"], found["checked"])
             merge(results.noise, found["noise"], trace)
             merge(results.unmatched, found["unmatched"], trace)

@@ -5,17 +5,18 @@ import stat
 import subprocess
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 
 class ReplayedInput:
     """A file is read again from where it stood. What comes through a pipe is kept as it comes."""
 
-    def __init__(self, spool: IO[bytes]) -> None:
+    def __init__(self, spool: Path) -> None:
         mode = os.fstat(0).st_mode
         self._is_pipe = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
         self._start = os.lseek(0, 0, os.SEEK_CUR) if stat.S_ISREG(mode) else None
-        self._spool, self._reading = spool.fileno(), threading.Lock()
+        self._spool, self._reading = os.open(spool, os.O_RDWR | os.O_CREAT, 0o600), threading.Lock()
 
     def rewind(self) -> int | None:
         """Gives the `stdin` of the next process."""

@@ -30,9 +30,9 @@ class Runner:
         self.scratch, self.settings = scratch, settings
         self.runs = 0
         # Once a run had to be ended, no other is started.
-        self.was_stopped = False
+        self.was_stopped = self.was_interrupted = False
         self._timeout, self._quiet = timeout, quiet
-        self._input = ReplayedInput(open(scratch / "input", "w+b"))  # noqa: SIM115
+        self._input = ReplayedInput(scratch / "input")
 
     def environment(self) -> dict[str, str]:
         """What a traced program gets besides the tracer itself."""
@@ -60,8 +60,9 @@ class Runner:
         settings: Settings,
         shown: bool = False,
         folder: Path | None = None,
+        limit: float | None = None,
     ) -> Run:
-        """Its output is `shown`, or else kept for when it fails."""
+        """Its output is `shown`, or else kept for when it fails. The user's timeout overrides `limit`."""
         self.runs += 1
         own = self.scratch / f"run-{self.runs}"
         own.mkdir()
@@ -83,26 +84,31 @@ class Runner:
                 preexec_fn=_core.die_with_parent,
             )
         self._input.feed(process.stdin)
-        failure = self._wait(process, _Progress(f"run {self.runs}, {purpose}", folder, shown))
+        progress = _Progress(f"run {self.runs}, {purpose}", folder, shown)
+        failure = self._wait(process, progress, self._timeout or limit)
         if failure:
             lines = (own / "output").read_text(errors="replace").splitlines()[-_LINES_OF_OUTPUT:]
             failure = "\n".join(
                 [failure + (". Its last output:" if lines else "."), *(f"  {it}" for it in lines)]
             )
-        return Run(folder, failure, process.pid)
+        return Run(folder, failure, process.pid, progress.seconds)
 
-    def _wait(self, process: "subprocess.Popen[bytes]", progress: "_Progress") -> str | None:
+    def _wait(
+        self, process: "subprocess.Popen[bytes]", progress: "_Progress", limit: float | None
+    ) -> str | None:
         try:
             while not _has_ended(process, 0.25):
                 progress.show()
-                if self._timeout and progress.seconds > self._timeout:
-                    return self._stop(process, f"was ended after {self._timeout:g} s")
+                if limit and progress.seconds > limit:
+                    return self._stop(process, f"was ended after {limit:g} s")
         except KeyboardInterrupt:
+            self.was_interrupted = True
             return self._stop(process, "was interrupted")
         finally:
             progress.clear()
         if process.returncode < 0:
-            return f"was killed by {signal.Signals(-process.returncode).name}"
+            names = {int(it): it.name for it in signal.Signals}
+            return f"was killed by {names.get(-process.returncode, f'signal {-process.returncode}')}"
         return f"exited with status {process.returncode}" if process.returncode else None
 
     def _stop(self, process: "subprocess.Popen[bytes]", reason: str) -> str:

@@ -80,6 +80,7 @@ class Facts(TypedDict, total=False):
     unwritten: list[Input]
     shared: bool | None
     unfinished: bool
+    has_no_atomics: bool
     # These are taken out before the user sees it.
     digest: int
     evidence: Evidence
@@ -95,6 +96,7 @@ class Entry(TypedDict, total=False):
     launches: int
     first: Event
     largest_error: float
+    run: str  # The one that has an unmatched launch: "good" or "test".
 
 
 class Verdicts(TypedDict, total=False):
@@ -128,6 +130,7 @@ class Note(TypedDict, total=False):
     started: float
     ended: float
     uses_jax: bool
+    selection: "Settings"  # The keys that choose launches.
     on_cpu: bool
     failure: str
     unchecked: str

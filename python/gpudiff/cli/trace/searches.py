@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gpudiff.cli.trace import traces
 from gpudiff.cli.trace.divergence import Divergence, unrepeatable_in
@@ -16,6 +16,8 @@ from gpudiff_common.syntax.traces import OF_ONE_PROGRAM
 
 _ZEROS: Settings = {"fill": 0, "masks_fill": True}
 _ONES: Settings = {"fill": 0xFF, "masks_fill": True, "kind": "uninitialised", "is_same_program": True}
+# How long a run with bytes of 0xFF may take, beside one with zeros, before it counts as hung.
+_LEAST_SECONDS, _MOST_SLOWDOWN = 60, 20
 # Of two findings at one launch, the cause comes before its symptom.
 _KINDS = ("unrepeatable", "uninitialised", "diverged", "nonfinite")
 
@@ -47,7 +49,9 @@ class Searches:
     def _may_go_on(self) -> bool:
         return not self._runner.was_stopped and (self.first is None or bool(self.first.traces))
 
-    def _start(self, purpose: str, settings: Settings, folder: Path | None = None) -> Run:
+    def _start(
+        self, purpose: str, settings: Settings, folder: Path | None = None, limit: float | None = None
+    ) -> Run:
         """The first run is shown and goes to its end. The others end once nothing more can be learned."""
         if (
             self.first
@@ -57,7 +61,7 @@ class Searches:
             settings = {**settings, "may_end_program": True}
             if self.results.findings and not self._keeps_going:
                 settings["last_launch"] = min(finding.number for finding in self.results.findings)
-        run = self._runner.run(self._program, purpose, settings, shown=not self.first, folder=folder)
+        run = self._runner.run(self._program, purpose, settings, not self.first, folder, limit)
         self.results.take_limits(run)
         if not self.first or self._runner.was_stopped:
             self.results.take_failure(run)
@@ -81,6 +85,7 @@ class Searches:
 
         if "against" in self._options:
             good = traces.open_recorded(Path(ranks.own_folder(self._options["against"])))
+            self._select_as_recorded(good)
         elif "good" in self._options:
             good = start_good("hashing", {})
         else:
@@ -95,6 +100,19 @@ class Searches:
         again = start_good if "good" in self._options else None
         Divergence(self._runner, self.results, {"kind": "diverged"}, test, good, self._start, again).search()
         return test
+
+    def _select_as_recorded(self, good: Run) -> None:
+        """Launches that the recording lacks would be taken for others of the same name."""
+        recorded, settings = next(iter(good)).latest.get("selection", {}), self._runner.settings
+        for key, option in (("kernels", "--kernels"), ("first_launch", "--from"), ("last_launch", "--to")):
+            asked = settings.get(key)
+            if asked and recorded.get(key) and asked != recorded.get(key):
+                raise Error(
+                    f"{good.folder} was recorded with another {option}, which is used again. Leave it out."
+                )
+        if any(recorded.values()):
+            settings.update(cast(Settings, {key: value for key, value in recorded.items() if value}))
+            self.results.warn(f"{good.folder} holds only some of the launches, so only those were compared")
 
     def _nans(self, run: Run, settings: Settings) -> None:
         suspects = {trace.name: trace.survey["nans"]["findings"] for trace in run}
@@ -129,7 +147,7 @@ class Searches:
     def _races(self) -> None:
         run = self._start("repeating launches", {"repeats": True})
         self._unrepeatable = unrepeatable_in(run)
-        if self.first and not self.first.failure:
+        if self.first and not self.first.has_failed:
             self.results.take_failure(run, "the run with repeats")
         for trace in run:
             found = trace.latest.get("repeats", {"checked": 0, "findings": [], "noise": [], "unchecked": []})
@@ -142,21 +160,43 @@ class Searches:
         def start_zeros(purpose: str, settings: Settings) -> Run:
             return self._start(purpose, {**_ZEROS, **settings})
 
-        ones = self._start("with other bytes in new memory", _ONES)
-        if self._runner.was_stopped and not ones.traces:
+        def start_ones(purpose: str, settings: Settings) -> Run:
+            return self._start(
+                purpose, settings, limit=round(_LEAST_SECONDS + _MOST_SLOWDOWN * zeros.seconds)
+            )
+
+        runner = self._runner
+        ones = start_ones("with other bytes in new memory", _ONES)
+        if runner.was_interrupted or (runner.was_stopped and not ones.traces):
             return
+        # The bytes may be why it never ended. The search goes on, since its runs end at their first finding.
+        has_hung = runner.was_stopped and ones.seconds > 2 * zeros.seconds
+        runner.was_stopped = runner.was_stopped and not has_hung
         known = len(self.results.findings)
         Divergence(
-            self._runner, self.results, _ONES, ones, zeros, self._start, start_zeros, self._unrepeatable
+            runner,
+            self.results,
+            _ONES,
+            ones,
+            zeros,
+            start_ones if has_hung else self._start,
+            start_zeros,
+            self._unrepeatable,
         ).search()
-        if ones.failure and not zeros.failure and len(self.results.findings) == known:
-            self._blame_failure(ones, zeros)
+        if ones.has_failed and not zeros.has_failed and len(self.results.findings) == known:
+            self._blame_failure(ones, zeros, has_hung)
 
-    def _blame_failure(self, ones: Run, zeros: Run) -> None:
+    def _blame_failure(self, ones: Run, zeros: Run, has_hung: bool) -> None:
         """An index that nothing wrote is -1 in that run, so its kernel may fault or never end."""
         for trace in ones:
-            launch = trace.first_unfinished
-            if launch and trace.name in zeros.traces and not zeros.traces[trace.name].first_unfinished:
+            launch, theirs = trace.first_unfinished, zeros.traces.get(trace.name)
+            # A launch may also be unfinished because the host crashed while it ran.
+            is_gpus = (
+                has_hung
+                or "CUDA_ERROR" in trace.latest.get("failure", "")
+                or "SIGABRT" in (ones.failure or "")
+            )
+            if launch and is_gpus and theirs and not theirs.first_unfinished:
                 finding: Facts = {
                     "kind": "uninitialised",
                     "launch": launch,
@@ -173,7 +213,8 @@ class Searches:
         if results.findings and not self._keeps_going:
             del results.findings[1:]
             last = results.findings[0].number
-            results.unmatched = [entry for entry in results.unmatched if entry["first"]["number"] <= last]
+            for entries in (results.unmatched, results.noise):
+                entries[:] = [it for it in entries if it["first"].get("number", 0) <= last]
         if self.first and any(trace.latest.get("uses_jax") for trace in self.first):
             chosen = ", ".join(f"{name}={value}" for name, value in JAX_SETTINGS.items())
             results.warn(f"JAX ran with {chosen}, unless those were set")

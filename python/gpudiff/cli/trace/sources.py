@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from gpudiff.cli.trace.results import Results
-from gpudiff.cli.trace.schema import Event
+from gpudiff.cli.trace.schema import Event, Verdicts
 from gpudiff_common.sites import Place, users_line
 
 _PLACE = re.compile(r"(.*)\n(.*?):(\d+|\?).*\n")
@@ -37,6 +37,17 @@ def _events_in(value: object) -> Iterator[Event]:
         value = list(value.values())
     for item in value if isinstance(value, list) else ():
         yield from _events_in(item)
+
+
+def forget_rebuilt_frames(found: Verdicts, recorded_at: float) -> None:
+    """In a file that has changed since the good run was recorded, its addresses would give wrong lines."""
+    theirs = [entry["first"] for entry in found["unmatched"] if entry.get("run") == "good"]
+    for finding in found["findings"]:
+        theirs += [finding["good_launch"], *(entry["good_origin"] for entry in finding["inputs"])]
+    for event in theirs:
+        paths = {path for path, _ in event.get("frames", ()) if os.path.isfile(path)}
+        if any(os.path.getctime(path) > recorded_at for path in paths):
+            del event["frames"]
 
 
 def add_sources(results: Results) -> None:

@@ -48,9 +48,11 @@ class Trace:
 class Run:
     """The processes that launched something, by name."""
 
-    def __init__(self, folder: Path, failure: str | None = None, pid: int | None = None) -> None:
+    def __init__(
+        self, folder: Path, failure: str | None = None, pid: int | None = None, seconds: float = 0
+    ) -> None:
         """`failure` says how the program ended, unless it ended well."""
-        self.folder, self.failure, self.pid = folder, failure, pid
+        self.folder, self.failure, self.pid, self.seconds = folder, failure, pid, seconds
         # A process that is killed as it starts leaves an empty file.
         paths = sorted((path for path in folder.glob("*.trace") if path.stat().st_size), key=_by_number)
         traces = [Trace(path) for path in paths]
@@ -58,6 +60,11 @@ class Run:
 
     def __iter__(self) -> Iterator[Trace]:
         return iter(self.traces.values())
+
+    @property
+    def has_failed(self) -> bool:
+        """A program may well exit with 0 after a GPU fault."""
+        return bool(self.failure) or any(trace.survey["failed"] for trace in self)
 
     def is_one_process(self) -> bool:
         """Whether the program that was started made all launches itself."""

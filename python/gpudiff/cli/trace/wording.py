@@ -9,12 +9,13 @@ _MOST_LISTED = 8
 _CLEAN = {
     "diverged": "No difference beyond rounding in {}.",
     "nonfinite": "No NaN was made in {}.",
-    "unrepeatable": "No race seen in {} that were repeated. A race may not show every time.",
+    "unrepeatable": "No race seen in {}, each run again. A race may not show every time.",
     "uninitialised": "No result changed with the contents of new memory in {}.",
 }
 _NOISE = {
     "rounding": "differs from the good run by rounding, at most {:.2g} of its values",
     "atomics": "varies only as the rounding of atomics does, at most {:.2g} of its values",
+    "narrow atomics": "varies only as the rounding of 16-bit atomics does, at most {:.2g} of its values",
     "order": "writes the same values in another order",
 }
 
@@ -55,7 +56,8 @@ def _nonfinite(finding: Facts) -> Iterator[str]:
 
 
 def _unrepeatable(finding: Facts) -> Iterator[str]:
-    yield f"gives another {finding['operand']} when it is run again on the same inputs, beyond the rounding of atomics."
+    rest = "and it has no atomics" if finding["has_no_atomics"] else "beyond the rounding of atomics"
+    yield f"gives another {finding['operand']} when it is run again on the same inputs, {rest}."
 
 
 def _uninitialised(finding: Facts) -> Iterator[str]:
@@ -88,6 +90,15 @@ def of_finding(finding: Finding, names_process: bool) -> str:
 
 
 def _listed(title: str, entries: list[Entry], names_process: bool) -> Iterator[str]:
+    """The instances of one template make one line."""
+    joined: dict[tuple[object, ...], Entry] = {}
+    for entry in entries:
+        key = entry["kernel"], entry["reason"], entry["process"], entry.get("first", {}).get("source")
+        known = joined.setdefault(key, {**entry, "launches": 0})
+        known["launches"] += entry.get("launches", 1)
+        if "largest_error" in entry:
+            known["largest_error"] = max(known["largest_error"], entry["largest_error"])
+    entries = list(joined.values())
     if entries:
         yield f"{title}:"
     for entry in entries[:_MOST_LISTED]:
@@ -101,9 +112,9 @@ def _listed(title: str, entries: list[Entry], names_process: bool) -> Iterator[s
             entry.get("first", {}).get("source"),
             f"{entry['launches']:,} times" if entry.get("launches", 1) > 1 else "",
         ]
-        known = ", ".join(filter(None, facts))
+        where = ", ".join(filter(None, facts))
         yield (
-            f"  {entry['kernel']}{f' ({known})' if known else ''}: {reason}"
+            f"  {entry['kernel']}{f' ({where})' if where else ''}: {reason}"
             if entry["kernel"]
             else f"  {reason}"
         )
