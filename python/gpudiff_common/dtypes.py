@@ -81,7 +81,7 @@ FOUR_BITS = ("float4_e2m1fn", "int4", "uint4")
 
 
 def split_bytes(shape: Sequence[int], strides: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """From the layout of bytes to that of their halves. The contiguous axis doubles, or a last one is added."""
+    """The layout of the halves of these bytes. The contiguous axis doubles, or a last one is added."""
     doubled = [2 * stride for stride in strides]
     contiguous = [axis for axis, stride in enumerate(strides) if stride == 1]
     if not contiguous:

@@ -93,7 +93,7 @@ def test_safetensors(tmp_path):
         gpudiff.compare(save(tmp_path / "b.safetensors", a=values.T), BYTES[0, :3], dtype="uint8").count == 3
     )
     for unfit in (values[0], values.view(to_numpy("int4"))):
-        with pytest.raises(gpudiff.Error, match="to an .npz file"):
+        with pytest.raises(gpudiff.Error, match=r"to an \.npz file"):
             save(tmp_path / "c.safetensors", a=unfit)
 
 

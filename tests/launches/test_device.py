@@ -148,7 +148,9 @@ def test_unusual_programs_are_watched(any_debugger, unusual):
 
 
 def test_what_cannot_be_watched_is_pointed_out(any_debugger, unusual):
-    session = debug(any_debugger, unusual, [WATCH_ADD, "run", *["continue"] * 4], arguments=list(NOT_FOLLOWED))
+    session = debug(
+        any_debugger, unusual, [WATCH_ADD, "run", *["continue"] * 4], arguments=list(NOT_FOLLOWED)
+    )
     assert not [reason for reason in NOT_FOLLOWED.values() if reason not in session.text]
     assert_quiet(session)
 

@@ -87,10 +87,12 @@ def test_healthy_frameworks_give_no_finding(cases):
 
 
 def test_pytorchs_nans_are_found_in_each_dtype():
-    results = tracing.trace([sys.executable, PROGRAMS / "frameworks.py", "nan_torch"], "--nan", "--keep-going")
-    assert [(it["report"]["dtypes"]["actual"], it["report"]["first"][0]["index"]) for it in results["findings"]] == [
-        (dtype, [70_001]) for dtype in ("float32", "bfloat16", "float16", "float64")
-    ]
+    results = tracing.trace(
+        [sys.executable, PROGRAMS / "frameworks.py", "nan_torch"], "--nan", "--keep-going"
+    )
+    assert [
+        (it["report"]["dtypes"]["actual"], it["report"]["first"][0]["index"]) for it in results["findings"]
+    ] == [(dtype, [70_001]) for dtype in ("float32", "bfloat16", "float16", "float64")]
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,9 @@ def run(line: str) -> None:
     global _folder
     options = traces.TRACE.parse(split_words(line), int).options
     traces.check(options)
-    if not gdb.current_progspace().filename:
-        raise Error("there is no program to trace. Name it with `file PROGRAM`, and give it `set args`.")
     inferior = gdb.selected_inferior()
+    if not inferior.progspace.filename:
+        raise Error("there is no program to trace. Name it with `file PROGRAM`, and give it `set args`.")
     if inferior.pid and inferior.was_attached:
         raise Error("the search runs the program again, which `attach` rules out. `detach`, and `set args`.")
     availability.require_followed()

@@ -2,8 +2,8 @@
 
 To leave a breakpoint, plain gdb runs a copy of the instruction while the other threads go on. If one of those
 stops first, the step is still due at that stop, and gdb forgets it once the thread has been parked. Without
-`displaced-stepping` the step is made before any other thread moves. That is needed only when the user resumes,
-and all threads stand still then. At other times it would make conditional breakpoints stop them all.
+`displaced-stepping` the step is made before any other thread moves. That is needed only when the user
+resumes, and all threads stand still then. At other times it would make conditional breakpoints stop them all.
 """
 
 from __future__ import annotations

@@ -25,7 +25,7 @@ class Item:
         return checked_size(self.shape, to_numpy(self.dtype).itemsize)
 
     def packed(self) -> "Item":
-        """Its bytes, if it has 4-bit elements: two to a byte, and a last half of zero where one is missing."""
+        """Its bytes, if it has 4-bit elements: two to a byte, and a last half of zero if one is missing."""
         if self.dtype not in FOUR_BITS:
             return self
         return Item(self.name, "uint8", ((self.nbytes + 1) // 2,), self._packed_pieces())

@@ -131,7 +131,7 @@ def resize_on_another_grid(rng):
 
 @case("bug", {"kind": "region", "around": [[4, 1995]]}, allowed=("offset", "scaled", "grouped"))
 def border_repeated_or_zero(rng):
-    """ConcaveTrillion/pd-book-tools#185: a filter repeats the edge on one side, and pads zeros on the other."""
+    """ConcaveTrillion/pd-book-tools#185: one filter repeats the edge, and the other pads it with zeros."""
     x, window = rng.uniform(100, 200, 2000).astype(f32), np.full(9, 1 / 9, f32)
     return np.convolve(np.pad(x, 4, "edge"), window, "valid"), np.convolve(
         x.astype(f64), window, "same"

@@ -31,7 +31,7 @@ def silu(x):
 
 @case("bug", allowed=(*PLACES, "shifted", "copied"), bounds=[[1, 512], [0, 23]])
 def store_without_its_mask(rng):
-    """Dao-AILab/flash-attention#2789: a row's last tile spills into the next row, and races with its first."""
+    """Dao-AILab/flash-attention#2789: a row's last tile spills into the next, and races with its first."""
     a, b = normal(rng, (513, 256), f16), normal(rng, (256, 1000), f16)
     right = tiled_matmul(a, b).astype(f16)
     actual = right.copy()
@@ -102,7 +102,7 @@ def scales_in_the_other_order(rng):
 
 @case("bug", {"kind": "grouped", "by": "factor", "group": [128, 128]}, allowed=PLACES)
 def scales_not_reordered_with_the_rows(rng):
-    """sgl-project/sglang#35703: the rows of Q, K and V are regrouped, but the scales of their tiles are not."""
+    """sgl-project/sglang#35703: the rows of Q, K and V are regrouped, but not the scales of their tiles."""
     codes, scales = normal(rng, (768, 512), fp8, 100).astype(f32), rng.uniform(1e-4, 1e-3, (6, 4))
     sides = scales, scales[[0, 3, 1, 4, 2, 5]]
     return tuple((codes * np.kron(it, np.ones((128, 128)))).astype(bf16) for it in sides)
@@ -165,7 +165,7 @@ def odd_head_is_never_written(rng):
 
 @case("bug")
 def histogram_loses_updates(rng):
-    """ComputationalRadiationPhysics/picongpu#2231: blocks add their histograms with no atomics between them."""
+    """ComputationalRadiationPhysics/picongpu#2231: blocks add up their histograms without atomics."""
     parts = rng.gamma(20, 1.0, (512, 1024)).astype(f32)
     return np.where(rng.random(parts.shape) < 0.002, 0, parts).sum(0), parts.sum(0, dtype=f64).astype(f32)
 

@@ -136,7 +136,7 @@ class Divergence:
             shutil.rmtree(good.folder)
 
     def _excuse_varying(self, good: Run, start_good: Start) -> bool:
-        """Whether the good program differs from itself in a way that repeats did not show, as by a random seed."""
+        """Whether the good program differs from itself where repeats did not, as by a random seed."""
         if self.runner.was_stopped or not _all(self._compare(good, self.good, is_control=True), "varying"):
             return False
         control = start_good(

@@ -68,11 +68,11 @@ class Results:
                 for it in [note["refused"]]
             ]
             merge(self.remarks, refused, trace)
-            reason = "it was made to wait for another stream that was using one of its buffers, which may hide a race"
+            reason = "it had to wait for another stream that was using one of its buffers, which may hide a race"
             merge(self.remarks, ({**entry, "reason": reason} for entry in trace.survey["ordered"]), trace)
             if trace.latest.get("on_cpu"):
                 self.warn(
-                    "this build has no kernels for the GPU, so the program waited while the CPU read its buffers"
+                    "this build has no kernels for the GPU, so the CPU read the buffers, and the program waited"
                 )
 
     def take_failure(self, run: Run, who: str = "the program") -> None:

@@ -128,7 +128,7 @@ def _has_ended(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
 
 
 class _Progress:
-    """One line that is redrawn on a terminal. Beside the program's own output, or in a log, a line now and then."""
+    """A line that is redrawn on a terminal. Beside the program's output, or in a log, a line now and then."""
 
     def __init__(self, label: str, folder: Path, has_other_output: bool) -> None:
         self._label, self._folder = label, folder

@@ -8,7 +8,7 @@ from gpudiff.cli.trace import traces
 from gpudiff.cli.trace.divergence import Divergence, unrepeatable_in
 from gpudiff.cli.trace.results import Finding, Results, merge
 from gpudiff.cli.trace.runner import JAX_SETTINGS, Runner
-from gpudiff.cli.trace.schema import Facts, Settings
+from gpudiff.cli.trace.schema import Facts, Settings, Verdicts
 from gpudiff.cli.trace.traces import Run
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error
@@ -150,7 +150,8 @@ class Searches:
         if self.first and not self.first.has_failed:
             self.results.take_failure(run, "the run with repeats")
         for trace in run:
-            found = trace.latest.get("repeats", {"checked": 0, "findings": [], "noise": [], "unchecked": []})
+            nothing: Verdicts = {"checked": 0, "findings": [], "noise": [], "unchecked": []}
+            found = trace.latest.get("repeats", nothing)
             self.results.count_checked("unrepeatable", found["checked"])
             self.results.findings += [Finding(finding, trace.name, {}) for finding in found["findings"]]
             merge(self.results.noise, found["noise"], trace)

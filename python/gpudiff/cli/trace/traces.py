@@ -71,7 +71,7 @@ class Run:
         return [trace.latest.get("pid") for trace in self] == [self.pid]
 
     def is_order_uncertain(self, trace: Trace) -> bool:
-        """Processes are named in the order in which they start CUDA, which varies if they run side by side."""
+        """Processes are named in the order in which they start CUDA, which varies if they run at once."""
         kind = trace.name.rpartition("-")[0]
 
         def overlaps(other: Trace) -> bool:
