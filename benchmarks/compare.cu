@@ -17,7 +17,8 @@ void time_compare(const char* label, const float* device, const float* host) {
   options.quiet = true;
   for (int repeat = 0; repeat < 6; ++repeat) {
     const auto start = std::chrono::steady_clock::now();
-    const gpudiff::Result result = gpudiff::compare({"device", device, kCount}, {"host", host, kCount}, options);
+    const gpudiff::Result result =
+        gpudiff::compare({"device", device, kCount}, {"host", host, kCount}, options);
     const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
     if (result.mismatches != kMismatches) puts(result.text.c_str()), exit(1);
     printf("%s %f\n", label, taken.count());

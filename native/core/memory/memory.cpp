@@ -39,7 +39,8 @@ uint64_t Memory::bring(const Gather& source, const cuda::ContextPtr& gpu) {
   std::optional<uint64_t> address = gpu && is_on(gpu) ? stage(source) : std::nullopt;
   const uint64_t size = source.bytes();
   const auto device_buffer = [&]() -> const cuda::DeviceBuffer& {
-    if (!uploaded_ || uploaded_->size() < size || uploaded_->context() != gpu) return uploaded_.emplace(gpu, size);
+    if (!uploaded_ || uploaded_->size() < size || uploaded_->context() != gpu)
+      return uploaded_.emplace(gpu, size);
     return *uploaded_;
   };
   if (!address && gpu && !context() && source.steps.empty() && size >= kLeastOverlappedBytes) {

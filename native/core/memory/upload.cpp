@@ -45,7 +45,8 @@ void upload_own(const Span& source, const cuda::DeviceBuffer& destination) {
       const uint64_t place = (2 * worker + turn % 2) * kChunkBytes;
       memcpy(window->data() + place, reinterpret_cast<const void*>(source.begin + offset), size);
       GPUDIFF_CU(cuStreamSynchronize, stream.handle());
-      GPUDIFF_CU(cuMemcpyAsync, destination.address() + offset, window->address() + place, size, stream.handle());
+      GPUDIFF_CU(cuMemcpyAsync, destination.address() + offset, window->address() + place, size,
+                 stream.handle());
     }
     GPUDIFF_CU(cuStreamSynchronize, stream.handle());
   });

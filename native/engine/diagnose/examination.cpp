@@ -42,19 +42,18 @@ class Examination {
     if (what) return ranked({where, what});
     // In any shape but a box, the share of wrong elements changes along the axes, and the error with it.
     const bool is_box = where && where->kind == "region" && boxes_in(*where) == 1;
-    return ranked({where, attempt(find_constant_part), nonfinite},
-                  !where   ? Trends::both
-                  : is_box ? Trends::growth
-                           : Trends::none);
+    return ranked({where, attempt(find_constant_part), nonfinite}, !where   ? Trends::both
+                                                                   : is_box ? Trends::growth
+                                                                            : Trends::none);
   }
 
   std::vector<Finding> run_on_small_errors(const Separation& separation) {
     MaybeFinding what;
     const bool exceed_own_precision = !separation.held || separation.noise.level() > separation.held->most;
     // Errors of one step are all alike, and those that a running sum has gathered change slowly.
-    const bool are_alike_anyway =
-        separation.basis == Separation::Basis::accumulated ||
-        (separation.held && evidence_.found.tally.max_grid_distance <= uint64_t{1} << evidence_.rule.grid.shift);
+    const bool are_alike_anyway = separation.basis == Separation::Basis::accumulated ||
+                                  (separation.held && evidence_.found.tally.max_grid_distance <=
+                                                          uint64_t{1} << evidence_.rule.grid.shift);
     // A few small errors of a narrow dtype can be equal by chance.
     if (evidence_.mismatches >= 24) {
       if (!are_alike_anyway) improve(what, std::array<Find, 2>{find_affine, find_conjugated});

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 
 #include "core/base/descriptor.hpp"

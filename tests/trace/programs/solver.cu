@@ -66,7 +66,8 @@ void solve(bool as_graph, const std::string& fault, int trial, int guilty) {
       const auto kernel = fault == "reordered" ? diffuse<Healthy, true> : diffuse<decltype(it)>;
       kernel<<<kGrid, kBlock, 0, stream>>>(field, moved, spare);
     });
-    with_fault(next(), trial, [&](auto it) { react<decltype(it)><<<kGrid, kBlock, 0, stream>>>(field, 0.05F, spare); });
+    with_fault(next(), trial,
+               [&](auto it) { react<decltype(it)><<<kGrid, kBlock, 0, stream>>>(field, 0.05F, spare); });
     CHECK(cudaMemsetAsync(sum, 0, sizeof(float), stream));
     ++launches;
     total<<<kGrid, kBlock, 0, stream>>>(sum, field);

@@ -167,7 +167,8 @@ class Search {
     const uint64_t inside = evidence_.mismatches_in(box);
     if (10 * inside < 9 * size && (4 * inside < size || !holds_only_filler(box))) return false;
     double described = description_nats_;
-    for (size_t axis = 0; axis < box.size(); ++axis) described += nats_to_describe(box[axis], evidence_.shape[axis]);
+    for (size_t axis = 0; axis < box.size(); ++axis)
+      described += nats_to_describe(box[axis], evidence_.shape[axis]);
     const double nats = nats_saved(evidence_, filled_.inside + inside, filled_.size + size) - described;
     // Among strays, two or three lie side by side by chance.
     if (size < 8 && 100 * size < filled_.size && nats < filled_.nats) return false;

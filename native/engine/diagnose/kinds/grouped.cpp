@@ -57,7 +57,8 @@ class LineAnalysis {
       if (!std::has_single_bit<uint64_t>(size) && (size > 256 || extent_ % size != 0)) continue;
       const int64_t first = at_ / size * size;
       const Quality inside = fit(is_scale, first, size, true);
-      if (!inside.holds(most_residual) || 2 * inside.count <= static_cast<size_t>(std::min(size, extent_ - first)))
+      if (!inside.holds(most_residual) ||
+          2 * inside.count <= static_cast<size_t>(std::min(size, extent_ - first)))
         continue;
       // A smooth error is nearly constant in any short window, but it has no step at the window's ends.
       const bool has_step = fit(is_scale, first - size / 2, 2 * size, false).residual > 4 * inside.residual;
@@ -107,7 +108,8 @@ struct Grouping {
     double residual = 0;
     // Constants that are all alike fit across the groups too, but not as well as within one.
     double most_residual = HUGE_VAL;
-    for (const LineAnalysis& line : lines) most_residual = std::min(most_residual, line.most_residual(is_scale));
+    for (const LineAnalysis& line : lines)
+      most_residual = std::min(most_residual, line.most_residual(is_scale));
     for (size_t i = 0; i < axes.size(); ++i) {
       const Extent extent = lines[i].extent(is_scale, most_residual);
       seen[axes[i]] = extent.size;

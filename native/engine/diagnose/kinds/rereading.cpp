@@ -12,13 +12,15 @@ bool are_exact_whole_numbers(std::span<const Sample> samples, const Rule& rule) 
   const auto is_exact = [&](double value) {
     return value == std::floor(value) && std::ldexp(fabs(value), rule.grid.shift - 52) < 0.25;
   };
-  return std::ranges::all_of(samples,
-                             [&](const Sample& it) { return is_exact(it.actual.re) && is_exact(it.expected.re); });
+  return std::ranges::all_of(
+      samples, [&](const Sample& it) { return is_exact(it.actual.re) && is_exact(it.expected.re); });
 }
 
 // Zeros and tiny values agree with each other wherever they come from.
 bool has_telling_values(std::span<const Sample> samples, const Rule& rule) {
-  const auto is_telling = [&](const Number& it) { return judge(real_number(0), it, rule) == Verdict::mismatch; };
+  const auto is_telling = [&](const Number& it) {
+    return judge(real_number(0), it, rule) == Verdict::mismatch;
+  };
   const size_t telling = std::ranges::count_if(
       samples, [&](const Sample& it) { return is_telling(it.actual) && is_telling(it.expected); });
   return 8 * telling >= samples.size();

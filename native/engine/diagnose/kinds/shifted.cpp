@@ -38,7 +38,8 @@ class Shifter {
     const bool is_everywhere = evidence_.count >= 1 << 20 && evidence_.mismatches >= evidence_.count / 8 * 7;
     for (const Sample& seed : evidence_.few(3)) {
       vote(seed.flat, axes, width, votes);
-      if (is_everywhere) std::erase_if(votes, [](const auto& entry) { return entry.second < 2 * kCloseVote; });
+      if (is_everywhere)
+        std::erase_if(votes, [](const auto& entry) { return entry.second < 2 * kCloseVote; });
       // Scattered mismatches get one look too.
       if (votes.empty() && (is_everywhere || evidence_.mismatches < evidence_.count / 16)) break;
     }
@@ -124,7 +125,8 @@ class Shifter {
         bool is_wanted = true;
         for (size_t axis = 0; axis < by.size(); ++axis) by[axis] = at[axis] - by[axis];
         for (size_t axis : axes) is_wanted &= by[axis] != 0 && 2 * std::abs(by[axis]) <= shape_[axis];
-        if (is_wanted) votes[by] += evidence_.is_wrong({voter.actual, source.expected, 0}) ? kCloseVote : kEqualVote;
+        if (is_wanted)
+          votes[by] += evidence_.is_wrong({voter.actual, source.expected, 0}) ? kCloseVote : kEqualVote;
       }
     }
   }

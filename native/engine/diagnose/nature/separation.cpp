@@ -134,7 +134,9 @@ class Separator {
   // Where no noise shows, a pass to leave out the bug's own smallest errors is not worth its time.
   bool is_all_bug(const Rule& rule) const {
     if (evidence_.has_all() || result_.basis != Basis::no_noise) return false;
-    const auto is_small = [&](const Sample& it) { return judge(it.actual, it.expected, rule) != Verdict::mismatch; };
+    const auto is_small = [&](const Sample& it) {
+      return judge(it.actual, it.expected, rule) != Verdict::mismatch;
+    };
     const std::span<const Sample> sample = evidence_.sample;
     return !is_small(sample.front()) && !is_small(sample.back()) &&
            16 * std::ranges::count_if(sample, is_small) < std::ssize(sample);

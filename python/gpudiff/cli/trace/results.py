@@ -68,7 +68,9 @@ class Results:
                 for it in [note["refused"]]
             ]
             merge(self.remarks, refused, trace)
-            reason = "it had to wait for another stream that was using one of its buffers, which may hide a race"
+            reason = (
+                "it had to wait for another stream that was using one of its buffers, which may hide a race"
+            )
             merge(self.remarks, ({**entry, "reason": reason} for entry in trace.survey["ordered"]), trace)
             if trace.latest.get("on_cpu"):
                 self.warn(
