@@ -1,11 +1,9 @@
 #include "rewriter/cubin.hpp"
 
-#include <elf.h>
-
-#include <cstring>
 #include <map>
 #include <utility>
 
+#include "rewriter/elf.hpp"
 #include "rewriter/scanning.hpp"
 #include "rewriter/sources.hpp"
 #include "rewriter/system.hpp"
@@ -15,42 +13,13 @@ namespace {
 
 constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
 
-template <class T>
-T read_struct(std::string_view bytes, uint64_t offset) {
-  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) throw Error("the cubin is cut short");
-  T value;
-  memcpy(&value, bytes.data() + offset, sizeof value);
-  return value;
-}
-
-std::string_view string_at(std::string_view table, uint64_t offset) {
-  table = table.substr(std::min(offset, table.size()));
-  return table.substr(0, table.find('\0'));
-}
-
-std::map<std::string_view, std::string_view> sections_of(std::string_view cubin) {
-  const auto header = read_struct<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](uint64_t index) {
-    return read_struct<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
-  const auto contents = [&](const Elf64_Shdr& it) {
-    return cubin.substr(std::min(it.sh_offset, cubin.size()), it.sh_size);
-  };
-  const std::string_view names = contents(section(header.e_shstrndx));
-  std::map<std::string_view, std::string_view> sections;
-  for (uint64_t i = 0; i < header.e_shnum; ++i)
-    sections[string_at(names, section(i).sh_name)] = contents(section(i));
-  return sections;
-}
-
-uint64_t symbol_index(std::string_view cubin, std::string_view name) {
-  auto sections = sections_of(cubin);
-  const std::string_view symbols = sections[".symtab"];
-  for (uint64_t i = 0; i < symbols.size() / sizeof(Elf64_Sym); ++i) {
-    const auto symbol = read_struct<Elf64_Sym>(symbols, i * sizeof(Elf64_Sym));
-    if (string_at(sections[".strtab"], symbol.st_name) == name) return i;
+// Its name and its text. Code that was linked, as with -rdc, has such a section for each of its files.
+std::optional<std::pair<std::string_view, std::string_view>> ptx_section_of(std::string_view cubin,
+                                                                            const std::string& kernel) {
+  for (const auto& [name, text] : sections_of(cubin)) {
+    if (name.starts_with(kPtxSection) && contains(text, ".entry " + kernel + "(")) return {{name, text}};
   }
-  throw Error("the cubin has no symbol " + std::string(name));
+  return std::nullopt;
 }
 
 struct MachineInstruction {
@@ -58,6 +27,7 @@ struct MachineInstruction {
   uint64_t offset = 0;
   std::string_view opcode;
   SourceLine source;
+  std::string_view ptx_section;
   uint64_t ptx_line = 0;
 
   std::string_view name() const { return opcode.substr(0, opcode.find('.')); }
@@ -86,6 +56,7 @@ std::vector<MachineInstruction> parse_listing(std::string_view listing) {
     } else if (line.starts_with("//## File")) {
       const SourceLine source{between(line, "\"", "\""), leading_number(between(line, "\", line ", " "))};
       if (source.file.starts_with(kPtxSection)) {
+        current.ptx_section = source.file;
         current.ptx_line = source.line;
       } else {
         stack.push_back(source);
@@ -109,7 +80,7 @@ std::string disassemble(const std::filesystem::path& path, const std::string& ke
   const auto sections = sections_of(cubin);
   std::vector<std::string> command = {"nvdisasm", "--print-code", "--print-line-info-inline", "--no-dataflow",
                                       path};
-  if (sections.contains(kPtxSection)) command.emplace_back("--print-line-info-ptx");
+  if (ptx_section_of(cubin, kernel)) command.emplace_back("--print-line-info-ptx");
   constexpr size_t kSmallCubin = 256 << 10;
   if (cubin.size() > kSmallCubin && !sections.contains(".debug_info"))
     command.insert(command.end(), {"--cuda-function-index", std::to_string(symbol_index(cubin, kernel))});
@@ -150,18 +121,17 @@ std::string with_locations(std::string_view ptx, const std::vector<MachineInstru
 
 bool is_cubin(std::string_view image) { return image.starts_with(ELFMAG); }
 
-bool has_kernel(std::string_view cubin, std::string_view kernel) {
-  return sections_of(cubin).contains(".text." + std::string(kernel));
-}
-
 std::optional<std::string> embedded_ptx(const std::filesystem::path& cubin, const std::string& kernel) {
   const std::string bytes = read_file(cubin);
-  const auto sections = sections_of(bytes);
-  if (!sections.contains(kPtxSection) || !has_kernel(bytes, kernel)) return std::nullopt;
-  std::string ptx(sections.at(kPtxSection));
+  const auto section = ptx_section_of(bytes, kernel);
+  if (!section || !sections_of(bytes).contains(".text." + kernel)) return std::nullopt;
+  std::string ptx(section->second);
   std::ranges::replace(ptx, '\0', '\n');
   try {
-    return with_locations(ptx, parse_listing(disassemble(cubin, kernel)));
+    const std::string listing = disassemble(cubin, kernel);
+    std::vector<MachineInstruction> instructions = parse_listing(listing);
+    std::erase_if(instructions, [&](const auto& it) { return it.ptx_section != section->first; });
+    return with_locations(ptx, instructions);
   } catch (const Error&) {
     return ptx;
   }

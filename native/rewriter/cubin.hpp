@@ -1,4 +1,4 @@
-// Compiled code: its ELF sections, and its instructions as nvdisasm lists them.
+// Compiled code: the PTX that it keeps, and its instructions as nvdisasm lists them.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +12,6 @@
 namespace gpudiff::rewriter {
 
 bool is_cubin(std::string_view image);
-bool has_kernel(std::string_view cubin, std::string_view kernel);
 
 // The PTX that a cubin built with -lineinfo or -G keeps, if it has the kernel. That text has lost its .loc
 // lines, which are put back from the machine code's own line table if nvdisasm is installed.

@@ -1,13 +1,15 @@
 // gpudiff-rewriter does the work of gpu-blame that needs NVIDIA's tools, outside the debugged program.
 // Each command writes OUTPUT.json, a Description, last of all. TOOLS is searched after PATH.
 //
-//   TOOLS OUTPUT kernel IMAGE KERNEL DEVICE ARCHITECTURE [OPTION...]   OUTPUT.ptx and OUTPUT.cubin, instrumented
-//   TOOLS OUTPUT patches DEVICE                                        OUTPUT.cubin, for the Sanitizer API
-//   TOOLS OUTPUT describe CUBIN KERNEL                                 the writes in its machine code
+//   TOOLS OUTPUT kernel IMAGE KERNEL DEVICE ARCHITECTURE [OPTION...]   OUTPUT.ptx and OUTPUT.cubin,
+//   instrumented TOOLS OUTPUT patches DEVICE                                        OUTPUT.cubin, for the
+//   Sanitizer API TOOLS OUTPUT describe CUBIN KERNEL                                 the writes in its
+//   machine code
 #include <cstdio>
 #include <cstdlib>
 #include <span>
 
+#include "rewriter/compile_unit.hpp"
 #include "rewriter/cubin.hpp"
 #include "rewriter/extract.hpp"
 #include "rewriter/logger.hpp"
@@ -49,10 +51,13 @@ Description instrument_kernel(const std::string& output, Words words) {
 
   std::vector<std::string>& options = extracted->options;
   // Code that was to be linked is whole here, since the kernel calls nothing outside it.
-  std::erase_if(options, [](const std::string& option) { return is_one_of(option, {"-c", "--compile-only"}); });
+  std::erase_if(options, [](const std::string& option) {
+    return is_one_of(option, {"-c", "--compile-only"});
+  });
   options.push_back("--entry=" + target.kernel);
   options.insert(options.end(), words.begin() + 4, words.end());
   assemble(output, rewritten.ptx, options);
+  write_file(output + ".cubin", with_compile_unit(read_file(output + ".cubin"), target.kernel));
   rewritten.description.lost_variables = extracted->lost_variables;
   return rewritten.description;
 }
@@ -60,7 +65,8 @@ Description instrument_kernel(const std::string& output, Words words) {
 Description run(const std::string& output, const std::string& command, Words words) {
   try {
     if (command == "kernel" && words.size() >= 4) return instrument_kernel(output, words);
-    if (command == "describe" && words.size() == 2) return describe_machine_code(fs::absolute(words[0]), words[1]);
+    if (command == "describe" && words.size() == 2)
+      return describe_machine_code(fs::absolute(words[0]), words[1]);
     if (command == "patches" && words.size() == 1) {
       assemble(output, sanitizer_patches(), {"--compile-as-tools-patch", "--gpu-name=sm_" + words[0]});
       return {};

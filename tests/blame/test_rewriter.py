@@ -51,6 +51,21 @@ def test_no_kind_of_write_is_missed_and_each_has_the_users_line(image):
         assert untested_writes(rewritten) == [], kernel
 
 
+def test_a_debugger_finds_the_lines_by_a_compile_unit(optimised, cuda_debugger):
+    cubin = rewrite(optimised, "scalar").output.with_suffix(".cubin")
+    look_up = "python print(gdb.objfiles()[0].lookup_global_symbol('gpudiff_rewritten'))"
+    shown = tools.run(cuda_debugger, "-nx", "-batch", "-ex", look_up, "-ex", "info line *0x100", cubin)
+    assert re.search(r'^gpudiff_rewritten\nLine \d+ of ".*writes.cu"', shown, re.M), shown
+
+
+def test_linked_code_keeps_its_ptx(tmp_path):
+    need_tool("nvdisasm")
+    program = tools.cuda_program(PROGRAMS / "writes.cu", "-rdc=true", "-lineinfo", architecture="sm_90")
+    tools.run(need_tool("cuobjdump"), "-xelf", "all", program, cwd=tmp_path)
+    rewritten = rewrite(next(tmp_path.glob("*.cubin")), "called")
+    assert (rewritten.sources, untested_writes(rewritten)) == ([line("CALLED")], [])
+
+
 def test_the_check_notices_a_missed_write(optimised):
     for kernel in MARKED:
         assert untested_writes(rewrite(optimised, kernel), keep=1), kernel

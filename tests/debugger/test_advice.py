@@ -35,7 +35,7 @@ def test_in_a_program_built_with_g(session, operand):
 
 
 def test_a_member_that_is_named_like_a_file(gdb, tmp_path):
-    member = ["gpu-compare state.pt 7", "gpu-compare state.pt@1 7", "gpu-compare (&state)->pt 7"]
+    member = ["gpu-compare state.pt 7", "gpu-compare state.pt@1 7", "gpu-compare (state.pt) 7"]
     rest = ["gpu-print other.pt", "shell touch state.pt", "gpu-print state.pt"]
     program = tools.host_program("missing_names.cpp", "-O2")
     session = debug(gdb, program, [*AT_STOP, f"cd {tmp_path}", *member, *rest])

@@ -312,7 +312,7 @@ BAD_INPUT = {
     "main good": "function",
     "heap missing.npy": "missing.npy",
     "heap cut.npy": "cut",
-    "heap raw.bin": "file:raw.bin",
+    "heap raw.bin": "not a whole number",
     "heap file:raw.bin": "not a whole number",
     "heap ref:out": "no reference is running",
     "heap ref:": "needs a name",

@@ -97,7 +97,7 @@ def test_a_watch_reads_its_operands_in_decimal(gdb):
 def test_a_count_of_hits_survives_a_call_in_another_radix(gdb, double):
     commands = ["break exit", "enable count 12 2", "set radix 16", "gpu-print d_pool@4", "info breakpoints"]
     session = debug(gdb, tools.double_program("routes.cpp"), [*AT_STOP, *commands], env=double)
-    assert "disable in 12 hits" in session["info breakpoints"]
+    assert re.search(r"disable \D*12 hits", session["info breakpoints"])
 
 
 def test_the_language_that_the_user_set_serves_where_the_frames_fails(gdb):

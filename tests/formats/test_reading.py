@@ -150,7 +150,7 @@ BAD_FILES = [
     ("a.safetensors", tensors(a=3), "JSON table"),
     ("a.safetensors", tensors(a={"dtype": "F32", "shape": [9], "data_offsets": [0, 36]}), "cut short"),
     ("a.safetensors", tensors(a={"dtype": "F32", "shape": [9], "data_offsets": [0, 4]}), "not a valid"),
-    ("a.safetensors", tensors(a={"dtype": "F8_E8M0", "shape": [4], "data_offsets": [0, 4]}), "F8_E8M0"),
+    ("a.safetensors", tensors(a={"dtype": "F6_E2M3", "shape": [4], "data_offsets": [0, 3]}), "F6_E2M3"),
     ("a.pt", zipped(b"", name="model/constants.pkl"), "TorchScript"),
     ("a.bin", bytes(6), "6 bytes are not a whole number"),
 ]

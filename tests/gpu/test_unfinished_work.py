@@ -79,11 +79,11 @@ def test_a_fault_during_the_wait_is_named(any_debugger, look):
         assert "a kernel has faulted" in said
         assert re.match(r"#0 +here .*\n#1 .* in_flight", terminal.run("backtrace"))
         assert "a kernel has faulted" in " ".join(terminal.run(FIRST_WARP).split())
-        end = terminal.run("continue")
         if any_debugger.endswith("cuda-gdb"):
+            end = terminal.run("kill", "delete", "run")
             assert "CUDA Exception" in end and "fill" in terminal.run("backtrace")
         else:
-            assert "cudaErrorIllegal" in end
+            assert "cudaErrorIllegal" in terminal.run("continue")
 
 
 def test_ctrl_c_ends_the_wait_and_harms_nothing(any_debugger):

@@ -266,7 +266,7 @@ def test_a_kernel_in_a_torch_graph(gdb):
     watch = "gpu-watch --after relu arg:0@arg:2 ref:relu((float*)arg:1@arg:2)"
     session = in_python(gdb, [LOAD, watch, "run", "delete", "continue"], "graph")
     assert "mismatch at hit 6; the last match was hit 5" in session["run"]
-    assert f"in a graph, from {python_line('REPLAY')}" in session["run"] and "98 of 1,000" in session["run"]
+    assert f"in a graph, from {python_line('REPLAY')}" in session["run"] and "99 of 1,000" in session["run"]
 
 
 def test_the_triton_case_of_the_tutorial(cuda_debugger, monkeypatch):

@@ -258,4 +258,5 @@ def test_cxx_publishes_live_memory(stage, program, monkeypatch):
 def test_the_library_shows_only_its_c_interface():
     listed = tools.run("nm", "-D", "--defined-only", os.path.join(gpudiff.library_dir(), "libgpudiff.so"))
     names = {line.split()[-1] for line in listed.splitlines()}
-    assert names == {f"gpudiff_{name}_v1" for name in ("check", "publish", "serve", "trap", "withdraw")}
+    first = ("check", "compare", "publish", "serve", "trap", "withdraw")
+    assert names == {"gpudiff_check_v2", *(f"gpudiff_{name}_v1" for name in first)}

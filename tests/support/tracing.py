@@ -27,6 +27,7 @@ def run(program, *options, **more):
 def trace(program, *options, **more):
     """The JSON, with the program's output under "output"."""
     done = run(program, "--json", *options, **more)
+    print(done.stdout)
     assert done.stdout, done.stderr
     results = json.loads(done.stdout)
     assert done.returncode == {"clean": 0, "found": 1}.get(results.get("status"), 2), done.stderr

@@ -78,10 +78,10 @@ def test_faults_in_the_transformer_are_named(transformer, fault, mode):
 
 
 @pytest.mark.parametrize(
-    "cases", ["convolutions operators libraries", "unseeded", "jax_training", "cupy_arrays"]
+    "case", ["convolutions", "operators", "libraries", "unseeded", "jax_training", "cupy_arrays"]
 )
-def test_healthy_frameworks_give_no_finding(cases):
-    results = tracing.trace([sys.executable, PROGRAMS / "frameworks.py", *cases.split()], "--keep-going")
+def test_healthy_frameworks_give_no_finding(case):
+    results = tracing.trace([sys.executable, PROGRAMS / "frameworks.py", case], "--keep-going")
     assert results["status"] == "clean"
     assert min(results["checked"].values()) > 0.8 * results["launches"]
 
@@ -116,7 +116,10 @@ def test_a_repeat_never_harms_the_program(hazards, case, reason):
     results = tracing.trace([hazards, case], "--races")
     assert not named(results) and results["output"].splitlines()[-1] == "right"
     assert results["output"].count("said") == 3 * (case == "printf")
-    assert any(reason in it["reason"] for it in results["unchecked"]) if reason else not results["unchecked"]
+    reasons = [it["reason"] for it in results["unchecked"]]
+    if case == "threads":  # Another thread's copy may be under way.
+        reasons = [it for it in reasons if "beside other work" not in it]
+    assert any(reason in it for it in reasons) if reason else not reasons
 
 
 @pytest.mark.parametrize("case", ["threads", "streams"])

@@ -20,6 +20,11 @@ def test_the_launch_that_made_a_nan_is_named_and_not_those_that_spread_it(trace)
     assert [it["index"] for it in results["findings"][0]["report"]["first"]] == [[77]]
 
 
+def test_a_nan_that_was_converted_from_16_bits_is_not_a_new_one(trace):
+    results = trace("upload:a root:b:a untyped/widening:c:b third:d:c", "--nan", "--keep-going")
+    assert named(results) == [("nonfinite", 1, "root")]
+
+
 def test_the_inf_behind_a_nan_is_followed_back(trace):
     (finding,) = trace("upload:a overflow:b:a second:c:b subtract:d:c", "--nan")["findings"]
     assert (finding["launch"]["kernel"], finding["inf"]["value"]) == ("subtract", "+Inf")

@@ -68,7 +68,9 @@ def test_the_innermost_launcher_gives_the_rank(checked, variable):
     [("ref:grid", "first_row:first_row+rows"), ("run:serial", "'$gpu_rank * 4 : ($gpu_rank + 1) * 4, :'")],
 )
 def test_each_rank_against_its_rows_of_the_whole(shell, gdb, whole, share):
-    mpirun, mpicxx = open_mpi(), shutil.which("mpicxx.openmpi") or pytest.skip("needs libopenmpi-dev")
+    mpirun, mpicxx = open_mpi(), shutil.which("mpicxx.openmpi")
+    if not mpicxx or not any(Path("/usr").glob("lib/*/openmpi/include/mpi.h")):
+        pytest.skip("needs libopenmpi-dev")
     tools.run(
         mpicxx, "-g", "-DOMPI_SKIP_MPICXX", Path(__file__).with_name("programs") / "rows.cpp", "-o", "rows"
     )

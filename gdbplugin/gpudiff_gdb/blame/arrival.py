@@ -8,6 +8,7 @@ import re
 
 import gdb
 
+from ..program import cuda_gdb
 from ..scopes import run
 from .messages import Stop
 
@@ -17,6 +18,7 @@ def arrive(stop: Stop) -> str:
         return f"Stopped before that {stop['operation']}."
     if "trigger" not in stop:
         return f"Stopped before launch {stop['launch']:,}."
+    _read_lines()
     block, thread = _focus_on(stop["block"], stop["thread"])
     _select_frame_at(stop["sources"])
     if [block, thread] == [stop["block"], stop["thread"]]:
@@ -31,6 +33,13 @@ def arrive(stop: Stop) -> str:
             " To see its variables, keep the PTX in the program: build with -arch=sm_XX, not -arch=native."
         )
     return text
+
+
+def _read_lines() -> None:
+    """See native/rewriter/compile_unit.hpp."""
+    for image in filter(cuda_gdb.is_device_code, gdb.objfiles()):
+        image.lookup_global_symbol("gpudiff_rewritten")
+    gdb.invalidate_cached_frames()
 
 
 def _text(coordinates: list[int]) -> str:

@@ -71,7 +71,8 @@ def wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
         raise
     except Error as error:
         process.gpu = "held"  # So that it is not halted.
-        advice = "`continue` stops there." if cuda_gdb.is_present() else "Run it under cuda-gdb to see where."
+        debugger = "" if cuda_gdb.is_present() else " under cuda-gdb"
+        advice = f"To stop at the fault, run it again{debugger}, and do not look at memory here."
         return NotWaited(f"a kernel has faulted ({error}).", advice, is_fault=True)
     finally:
         helper.halt_gpu(process)

@@ -89,7 +89,7 @@ OutputComparison compare_output(const Output& mine, const Output& good, const Ou
       continue;
     result.answer = judge_rounding({actual, expected, mine.step.declared_dtype(part.reference),
                                     mine.step.function->signature, options.asked, options.input_scale,
-                                    options.allows_narrow_atomics});
+                                    options.allows_coarse_atomics});
     result.ruling = {result.answer.is_rounding ? Ruling::Kind::rounding : Ruling::Kind::differs,
                      std::max(result.ruling.error, result.answer.error), part.reference};
     const size_t head = part.reference.position - part.start;

@@ -21,7 +21,7 @@ struct OutputOptions {
   Tolerances asked;
   bool masks_fill = false;
   std::function<InputScale(DType)> input_scale;
-  bool allows_narrow_atomics = false;
+  bool allows_coarse_atomics = false;
 };
 
 struct OutputComparison {

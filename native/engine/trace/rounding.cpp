@@ -65,11 +65,11 @@ Bytes around_differences(const RoundingQuestion& question, size_t size) {
   return question.expected.subspan(first, std::min(last + 1024 * size, question.expected.size()) - first);
 }
 
-double relative_tolerance(DType dtype, size_t values, bool allows_narrow_atomics) {
+double relative_tolerance(DType dtype, size_t values, bool allows_coarse_atomics) {
   const double for_sums = values <= kFewValues ? 10 : 1;
   if (dtype == DType::float64) return 1e-11 * for_sums;
   if (dtype == DType::float32) return 3e-5 * for_sums;
-  return std::ldexp(allows_narrow_atomics && size_of(dtype) == 2 ? 32.0 : 2.0, -traits(dtype).fraction_bits);
+  return std::ldexp(allows_coarse_atomics && size_of(dtype) == 2 ? 32.0 : 2.0, -traits(dtype).fraction_bits);
 }
 
 bool matches(const RoundingQuestion& question, RoundingAnswer& answer, double typical) {
@@ -95,7 +95,7 @@ RoundingAnswer judge_as(const RoundingQuestion& question, DType dtype) {
   const Tolerances& asked = question.asked;
   const bool is_ours = !asked.rtol && !asked.atol && !asked.ulp && !asked.exact && !is_integer(dtype);
   if (is_ours) {
-    answer.tolerances.rtol = relative_tolerance(dtype, sizes.size(), question.allows_narrow_atomics);
+    answer.tolerances.rtol = relative_tolerance(dtype, sizes.size(), question.allows_coarse_atomics);
     answer.tolerances.atol = *answer.tolerances.rtol * typical;
   }
   answer.is_rounding = !asked.exact && matches(question, answer, typical);
@@ -105,7 +105,8 @@ RoundingAnswer judge_as(const RoundingQuestion& question, DType dtype) {
   // Cancellation touches many of the values. Large inputs must not excuse an error in a few of them.
   if (is_few || kLeastShareOfValues * count_differences(question, size_of(dtype)) >= values) {
     const InputScale inputs = question.input_scale(dtype);
-    const uint64_t units = std::max<uint64_t>(8, is_few ? inputs.terms / values / 4 : 0);
+    const uint64_t terms = is_few ? inputs.terms / values : 0;
+    const uint64_t units = std::max<uint64_t>(8, question.allows_coarse_atomics ? 16 * terms : terms / 4);
     const double kept_error =
         std::ldexp(static_cast<double>(units) * inputs.magnitude, -traits(dtype).fraction_bits);
     answer.tolerances.atol = std::max(*answer.tolerances.atol, kept_error);

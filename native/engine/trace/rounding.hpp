@@ -32,8 +32,9 @@ struct RoundingQuestion {
   const Tolerances& asked;
   // A difference of large numbers keeps their error, and so does a long sum whose terms cancel.
   std::function<InputScale(DType)> input_scale;
-  // Atomics on a 16-bit float round at every addition, where other kernels round once.
-  bool allows_narrow_atomics = false;
+  // Atomics add one term after another, and round the whole sum each time. That shows in a 16-bit float, and
+  // where large partial sums cancel in the end.
+  bool allows_coarse_atomics = false;
 };
 
 struct RoundingAnswer {

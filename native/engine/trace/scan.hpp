@@ -71,6 +71,9 @@ GPUDIFF_SHARED LaneTest lane_test(Lanes lanes, Typing typing) {
 
 enum class Special : uint8_t { none, nan, computed_nan, plus_inf, minus_inf };
 
+// The GPU's own NaN in bfloat16 or float16, converted to float32.
+GPUDIFF_SHARED bool is_widened_nan(uint64_t bits) { return bits == 0x7fff0000 || bits == 0x7fffe000; }
+
 // Where the type is a guess, only the usual bits count. All ones never does: that is the integer -1.
 GPUDIFF_SHARED Special special_of(uint64_t lane, const LaneTest& test) {
   const uint64_t sign = uint64_t{1} << (test.bits - 1);
@@ -82,7 +85,7 @@ GPUDIFF_SHARED Special special_of(uint64_t lane, const LaneTest& test) {
   if (!test.is_guess) return Special::nan;
   if (test.bits == 16 && magnitude == 0x7f80) return inf;
   const bool is_usual = test.bits == 16   ? magnitude == 0x7fc0 || magnitude == 0x7e00
-                        : test.bits == 32 ? magnitude == 0x7fc00000
+                        : test.bits == 32 ? magnitude == 0x7fc00000 || is_widened_nan(lane)
                                           : magnitude == uint64_t{0x7ff8} << 48 || lane == 0x7fffffffe0000000;
   return is_usual ? Special::nan : Special::none;
 }
@@ -97,7 +100,7 @@ GPUDIFF_SHARED Special special_of_untyped(uint64_t word, int side, bool suggests
     return Special::computed_nan;
   if (suggests_narrow && (half == 0x7fff || half == 0x7fff0000)) return Special::computed_nan;
   if (magnitude == 0x7fc00000 || half == 0x7fc07fc0 || half == 0x7e007e00) return Special::nan;
-  if (is_double && half == 0x7ff80000) return Special::nan;
+  if ((is_double && half == 0x7ff80000) || is_widened_nan(half)) return Special::nan;
   const bool is_inf = magnitude == 0x7f800000 || (half & 0x7fff7fff) == 0x7f807f80 ||
                       (half & 0x7fff7fff) == 0x7c007c00 || (is_double && magnitude == 0x7ff00000);
   return !is_inf ? Special::none : half >> 31 ? Special::minus_inf : Special::plus_inf;

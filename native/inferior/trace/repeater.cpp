@@ -191,8 +191,8 @@ void Repeater::judge(const Inspection& inspection, const Snapshot& first, const 
     const std::vector<std::byte> again = inspection.read(use);
     const auto compare = [&] { return compare_output({step, use, actual}, {step, use, again}, options); };
     OutputComparison comparison = compare();
-    if (comparison.ruling.kind == Ruling::Kind::differs && size_of(comparison.answer.dtype) == 2) {
-      options.allows_narrow_atomics = true;
+    if (comparison.ruling.kind == Ruling::Kind::differs && !options.asked.exact) {
+      options.allows_coarse_atomics = true;
       comparison = compare();
     }
     if (comparison.ruling.kind != Ruling::Kind::differs) {
@@ -209,7 +209,7 @@ void Repeater::judge(const Inspection& inspection, const Snapshot& first, const 
       return;
     }
   }
-  const char* const atomics = options.allows_narrow_atomics ? "narrow atomics" : "atomics";
+  const char* const atomics = options.allows_coarse_atomics ? "coarse atomics" : "atomics";
   Json& entry = noise_.add(step, is_reordered ? "order" : atomics);
   entry["largest_error"] = std::max(entry.value("largest_error", 0.0), error);
 }

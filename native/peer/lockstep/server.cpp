@@ -213,7 +213,8 @@ void Server::finish(const Finish& request) {
     if (find_array(check.arrays, outcome.name)) check.finished.insert(outcome.name);
   }
   const bool stays_open = is_shown && !verdict.passed();
-  if (check.finished.size() == check.arrays.size() && !stays_open) {
+  // A watch asks for one array at a time. The program may leave some out that only served as the truth.
+  if (!request.by_watch || (check.finished.size() == check.arrays.size() && !stays_open)) {
     check.state = CheckState::complete;
   } else if (!check.finished.empty()) {
     check.state = CheckState::partly_finished;

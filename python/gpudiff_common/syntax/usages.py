@@ -92,7 +92,7 @@ COMPARING = (
     Option("--ulp", "Allow N steps of the coarser dtype, in place of both.", "N", count),
     Option("--exact", "Allow no difference."),
     Option("--ignore-rounding", "Pass if the mismatches are only rounding."),
-    Option("--truth-factor", "Pass if at most K times as far from --truth as EXPECTED.", "K", _factor),
+    Option("--truth-factor", "Pass if within K times EXPECTED's error from --truth.", "K", _factor),
     Option("--nan-differs", "NaN on both sides is a mismatch too."),
     *_reading("", "ACTUAL"),
     *_reading("ref-", "EXPECTED"),
@@ -115,7 +115,7 @@ Operands:
   ref:NAME              An array of the reference; see gpu-reference.
   ref:FUNC(OPERAND,...) What a function of the reference returns.
   PATH.npy, PATH.csv    A file of one array.
-  PATH.npz:KEY          One of several. Also .safetensors, .pt, .h5, .mat, .gguf.
+  PATH.npz:KEY          One of several. Also .safetensors, .pt, .h5 and more.
   file:PATH             Any file: a known format, or else raw bytes.
   snap:NAME             A copy kept by gpu-snapshot.
   arg:N, before:N       A kernel's argument now, or as it was; see gpu-break.

@@ -47,6 +47,7 @@ void on_floats(float* out, const float* in, float number) {
     if (flaw == "rounding" || (flaw == "atomics" && random() % 2)) value = nextafterf(value, 0);
     // The GPU's arithmetic gives this one NaN, whatever it is given.
     if (std::isnan(value)) value = std::bit_cast<float>(0x7fffffff);
+    if (flaw == "widening" && std::isnan(value)) value = std::bit_cast<float>(0x7fff0000);
     double_host(out)[i] = name == "move" ? double_host(in)[i] : value;
   }
   if (flaw == "crash") raise(SIGKILL);

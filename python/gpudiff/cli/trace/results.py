@@ -74,7 +74,7 @@ class Results:
             merge(self.remarks, ({**entry, "reason": reason} for entry in trace.survey["ordered"]), trace)
             if trace.latest.get("on_cpu"):
                 self.warn(
-                    "this build has no kernels for the GPU, so the CPU read the buffers, and the program waited"
+                    "this build has no kernels for the GPU, so the program waited for the CPU to read buffers"
                 )
 
     def take_failure(self, run: Run, who: str = "the program") -> None:
