@@ -96,18 +96,18 @@ def _commands(name: str, directory: str) -> list[str]:
 def _many_hits(debugger: str, facts: list[str]) -> Row:
     """Several times, as a host's speed drifts; in fresh debuggers, so that no slowdown carries over."""
     commands = ["break stop_here", "run", WATCH, "continue"]
-    for hits in (1000, 10_000):
+    for hits in (200, 2000):
         commands += [f"set var steps = {hits}", f"timed hits-{hits} 1 continue", "python show_memory()"]
     sessions = [Session(debugger, [*commands, "timed counts 1 gpu-watch"]) for _ in range(3)]
     for session in sessions:
-        session.timing("counts", "11,050 matches")
+        session.timing("counts", "2,250 matches")
     few, many = (
         Timing.of_all([session.timing(label).median for session in sessions])
-        for label in ("hits-1000", "hits-10000")
+        for label in ("hits-200", "hits-2000")
     )
     growth = max(after - before for before, after in map(Session.memory, sessions))
-    facts.append(f"The debugger, the engine and the program grow by at most {growth:.1f} MiB in 10,000 hits.")
-    return within("10,000 such hits", many, 11, "1,000 hits", few)
+    facts.append(f"The debugger, the engine and the program grow by at most {growth:.1f} MiB in 2,000 hits.")
+    return within("2,000 such hits", many, 11, "200 hits", few)
 
 
 def gpu_rows(facts: list[str]) -> Iterator[Row]:

@@ -16,4 +16,5 @@ int main() {
   __half* d_y = zeros<__half>(n);
   relu<__nv_bfloat16><<<n / 256, 256>>>(d_x, d_y);  // The bug: d_y holds __half.
   finished();
+  cudaFree(d_y);
 }

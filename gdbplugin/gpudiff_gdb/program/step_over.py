@@ -2,41 +2,24 @@
 
 To leave a breakpoint, plain gdb runs a copy of the instruction while the other threads go on. If one of those
 stops first, the step is still due at that stop, and gdb forgets it once the thread has been parked. Without
-`displaced-stepping` the step is made before any other thread moves. That is needed only when the user
-resumes, and all threads stand still then. At other times it would make conditional breakpoints stop them all.
+`displaced-stepping` the step is made before any other thread moves.
 """
 
 from __future__ import annotations
 
 import gdb
 
-from . import cuda_gdb, events
-
-_is_connected = False
-_is_changed = False
+from . import cuda_gdb
 
 
 def finish_before_others_run() -> None:
-    """From this stop on."""
-    global _is_connected
-    if not _is_connected and not cuda_gdb.is_present():
-        _is_connected = True
-        gdb.events.stop.connect(_on_stop)
-        gdb.events.cont.connect(_on_resume)
-        gdb.events.exited.connect(_on_resume)
-        _on_stop(None)
-
-
-def _on_stop(_event: object) -> None:
-    global _is_changed
-    if gdb.parameter("displaced-stepping") is None and not gdb.parameter("non-stop"):
-        _is_changed = True
+    """From this stop until the program ends."""
+    if not cuda_gdb.is_present() and gdb.parameter("displaced-stepping") is None and not gdb.parameter("non-stop"):
         gdb.execute("set displaced-stepping off")
+        gdb.events.exited.connect(_restore)
 
 
-def _on_resume(_event: object) -> None:
-    global _is_changed
-    if _is_changed and not events.is_in_our_call():
-        _is_changed = False
-        if gdb.parameter("displaced-stepping") is False:
-            gdb.execute("set displaced-stepping auto")
+def _restore(_event: object) -> None:
+    gdb.events.exited.disconnect(_restore)
+    if gdb.parameter("displaced-stepping") is False:
+        gdb.execute("set displaced-stepping auto")
