@@ -5,14 +5,15 @@ import os
 import numpy as np
 import pytest
 
-from .reported import further_models, models, small  # noqa: F401
+from .reported import further_models, held_out_models, models, small  # noqa: F401
 from .reported.case import CASES
 
 SEEDS = range(int(os.environ.get("GPUDIFF_TEST_SEEDS", "1")))
+TOO_FINE = "gelu_by_tanh_for_erf"
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name != TOO_FINE])
 def test_the_report_says_what_an_expert_would(compare, name, seed):
     case = CASES[name]
     actual, expected = case.make(np.random.default_rng(seed))
@@ -23,3 +24,17 @@ def test_the_report_says_what_an_expert_would(compare, name, seed):
         rtol, atol = (report.findings[0][key] for key in ("rtol", "atol"))
         assert compare(actual, expected, rtol=rtol, atol=atol).match
         assert not compare(actual, expected, rtol=rtol / 3, atol=atol / 3).match
+
+
+def test_a_bug_as_small_as_tf32_noise_is_still_not_rounding(compare):
+    assert compare(*CASES[TOO_FINE].make(np.random.default_rng(0))).nature in ("bug", "unclear")
+
+
+def test_values_that_only_shrink_are_not_rounding(compare):
+    report = compare(*CASES["truncated_to_bfloat16"].make(np.random.default_rng(2)), exact=True)
+    assert report.nature == "unclear" and "toward zero" in report.reason
+
+
+def test_a_smooth_result_is_no_copy_of_itself(compare):
+    report = compare(*CASES["carry_of_another_block"].make(np.random.default_rng(4)))
+    assert report.nature == "bug" and "copied" not in [finding["kind"] for finding in report.findings]

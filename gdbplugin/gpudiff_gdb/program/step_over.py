@@ -14,7 +14,11 @@ from . import cuda_gdb
 
 def finish_before_others_run() -> None:
     """From this stop until the program ends."""
-    if not cuda_gdb.is_present() and gdb.parameter("displaced-stepping") is None and not gdb.parameter("non-stop"):
+    if (
+        not cuda_gdb.is_present()
+        and gdb.parameter("displaced-stepping") is None
+        and not gdb.parameter("non-stop")
+    ):
         gdb.execute("set displaced-stepping off")
         gdb.events.exited.connect(_restore)
 

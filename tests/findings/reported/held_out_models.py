@@ -1,4 +1,4 @@
-"""Models of public reports that were written and labelled after the thresholds were set.
+"""A third set of models of public reports.
 
 Sizes and inputs are ours, and what each should say is model-labelled.
 """

@@ -59,7 +59,10 @@ class CopySearch {
       for (size_t k = 0; k < index.size(); ++k) index[k] -= wrong_[k].first;
       if (holds(box_of(shape_of(wrong_)), index)) flats.push_back(flatten(index, shape_of(wrong_)));
     }
-    return agreement_of(evidence_, view, flats);
+    std::optional<Agreement> agreement = agreement_of(evidence_, view, flats);
+    // In smooth data, every value is close to its own neighbour.
+    const bool is_neighbour = is_of_actual && wrong_[axis].first - from.first == 1;
+    return agreement && is_neighbour && agreement->rule.atol > evidence_.rule.atol ? std::nullopt : agreement;
   }
 
   const Evidence& evidence_;

@@ -86,6 +86,15 @@ MaybeStructure follows_values(const Background& background, const Noise& noise, 
   return Structure{"depend on the expected value", is_decisive};
 }
 
+// A conversion that cuts digits off changes many values, each by one step, and all in one direction.
+// A few mismatches are the tail of the noise, whose side tells little.
+MaybeStructure only_shrinks(const Evidence& evidence) {
+  const auto shrinks = [](const Sample& it) { return fabs(it.actual.re) < fabs(it.expected.re); };
+  const bool are_many = evidence.mismatches >= std::max<uint64_t>(64, evidence.count / 16);
+  if (!are_many || !std::ranges::all_of(evidence.sample, shrinks)) return std::nullopt;
+  return Structure{"lean toward zero", false};
+}
+
 // The signs in one row of a patch.
 struct Signs {
   uint64_t positive = 0;
@@ -216,6 +225,7 @@ MaybeStructure find_structure(const Evidence& evidence, const Noise& noise, cons
   const MaybeStructure by_value = follows_values(background, noise, held, 0.3);
   // Errors to one side are alike in every row, which tells nothing more.
   if (by_value) return by_value;
+  if (!held.is_wide()) is_decisive(only_shrinks(evidence));
   if (is_decisive(has_low_rank(evidence))) return weak;
   for (size_t axis : evidence.long_axes()) is_decisive(is_uneven(evidence, noise, held, axis));
   const auto errors = [&](const Point& it, const Stretch& stretch) {
