@@ -66,6 +66,14 @@ def test_without_atomics_a_change_in_the_last_bit_is_a_race(trace):
     )
 
 
+def test_float32_sums_beside_flags_are_not_judged_as_float64(trace):
+    results = trace("upload:a scan:b:a", "--races")
+    assert (named(results), listed(results, "noise")) == ([], {"scan": "atomics"})
+    (finding,) = trace("upload:a scan/race:b:a", "--races")["findings"]
+    assert finding["report"]["dtypes"]["actual"] == "float32"
+    assert [it["index"] for it in finding["report"]["first"]] == [[155]]
+
+
 def test_repeats_leave_the_programs_results_as_they_were(trace):
     steps = "upload:a" + " grow:a:a:1.5" * 5 + " print:a"
     assert trace(steps, "--races")["output"] == trace(steps, "--nan")["output"] != ""

@@ -45,8 +45,8 @@ def from_conda(prefix, header, *flags):
     return [include(header, prefix / "include"), *linked(prefix, *flags)]
 
 
-def kokkos(prefix, *flags):
-    return from_conda(prefix, "Kokkos_Core.hpp", "-lkokkoscore", *flags)
+def kokkos(folder, *flags):
+    return [include("Kokkos_Core.hpp", folder), *flags]
 
 
 def torch(prefix, *flags):
@@ -93,8 +93,8 @@ BUILDS = {
     "opencv_oldest": heavy("opencv.cpp", opencv, OLDEST / "include", OLDEST, lacks="halves|v5_.*"),
     "opencv_newest": heavy("opencv.cpp", opencv, NEWEST / "include/opencv5", NEWEST),
     "opencv_unknown": Build("opencv_unknown.cpp"),
-    "kokkos_oldest": heavy("kokkos.cpp", kokkos, OLDEST, "-std=c++17"),
-    "kokkos_newest": heavy("kokkos.cpp", kokkos, NEWEST, "-fopenmp"),
+    "kokkos": heavy("kokkos.cpp", kokkos, "/usr/include/trilinos", "-ltrilinos_kokkoscore", "-std=c++17"),
+    "kokkos_oldest": heavy("kokkos.cpp", from_conda, OLDEST, "Kokkos_Core.hpp", "-lkokkoscore", "-std=c++17"),
     "kokkos_specialised": Build("kokkos_specialised.cpp"),
     "torch_oldest": heavy("torch.cpp", torch, OLDEST, ALL_CLASSES, "-std=c++17", lacks="later.*|fnuz|narrow"),
     "torch_newest": heavy("torch.cpp", torch, NEWEST, ALL_CLASSES),

@@ -1,6 +1,7 @@
 #include "engine/trace/rounding.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "engine/trace/scan.hpp"
@@ -87,10 +88,23 @@ bool matches(const RoundingQuestion& question, RoundingAnswer& answer, double ty
   return all_match;
 }
 
-RoundingAnswer judge_as(const RoundingQuestion& question, DType dtype) {
+// Whether each word that differs is a float32 beside a small flag that is the same on both sides. A scan
+// passes its partial sums on like that, and the two together look like a float64.
+bool has_flagged_floats(const RoundingQuestion& question) {
+  bool are_flagged = true;
+  for_each_difference(question.actual, question.expected, 8, [&](size_t at) {
+    const uint64_t flag = word_at(&question.expected[at], 4, 0);
+    return are_flagged = flag != 0 && flag < 256 && flag == word_at(&question.actual[at], 4, 0);
+  });
+  return are_flagged;
+}
+
+// Values under `least` are no numbers, and do not count toward the typical size.
+RoundingAnswer judge_as(const RoundingQuestion& question, DType dtype, double least = 0) {
   RoundingAnswer answer{.dtype = dtype, .tolerances = question.asked};
   const Bytes near = around_differences(question, size_of(dtype));
-  const std::vector<double> sizes = magnitudes(near, dtype);
+  std::vector<double> sizes = magnitudes(near, dtype);
+  sizes.erase(sizes.begin(), std::ranges::lower_bound(sizes, least));
   const double typical = sizes.empty() ? 0 : sizes[sizes.size() / 2];
   const Tolerances& asked = question.asked;
   const bool is_ours = !asked.rtol && !asked.atol && !asked.ulp && !asked.exact && !is_integer(dtype);
@@ -174,6 +188,8 @@ RoundingAnswer judge_rounding(const RoundingQuestion& question) {
   const RoundingAnswer guessed =
       judge_as(question, guess_dtype(question.expected, question.actual, question.signature));
   if (guessed.is_rounding) return guessed;
+  if (guessed.dtype == DType::float64 && has_flagged_floats(question))
+    return judge_as(question, DType::float32, std::numeric_limits<float>::min());
   // One number alone, such as a loss, does not show its type.
   const Bytes near = around_differences(question, 8);
   const auto used = std::ranges::count_if(near, [](std::byte byte) { return byte != std::byte{0}; });

@@ -27,7 +27,8 @@ struct Arrays {
 
 __global__ void narrow(Arrays arrays) { arrays.to[threadIdx.x] = arrays.from[threadIdx.x]; }
 
-extern "C" __global__ void stray(const float* from, float* to) { *to = *from; }
+// A load, since cuda-gdb misses a bad store that is a kernel's last instruction.
+extern "C" __global__ void stray(float* to, const float* from) { *to = *from; }
 
 __global__ void spin(float* out, const volatile int* flag) {
   while (!*flag) continue;

@@ -60,6 +60,17 @@ void on_bits(Bits* out, const float*, float) {
   double_host(out)[kChosen] = kSpecial;
 }
 
+// As a scan passes on its partial sums: each float32 beside a flag, in memory of no stated type.
+void on_flagged_sums(uint32_t* out, const float*, float) {
+  std::random_device random;
+  for (int i = 0; i < kSize; i += 2) {
+    const float sum = 400 * sinf(static_cast<float>(i));
+    const float error = flaw == "race" && i == 2 * kChosen ? 1e-3F : 1e-7F;
+    double_host(out)[i] = 101;
+    double_host(out)[i + 1] = std::bit_cast<uint32_t>(sum + error * static_cast<float>(random() % 10'000));
+  }
+}
+
 CUfunction kernel_named(const std::string& kernel) {
   const std::string start = "_Z" + std::to_string(kernel.size()) + kernel + "P";
   const auto add = [&](const char* type, auto* function) {
@@ -71,6 +82,7 @@ CUfunction kernel_named(const std::string& kernel) {
   if (kernel == "bfloat16") return add("13__nv_bfloat16", on_bits<uint16_t, 0x3f80, 0x7fff>);
   if (kernel == "float8_e4m3fn") return add("13__nv_fp8_e4m3", on_bits<uint8_t, 0x38, 0x7f>);
   if (kernel == "float8_e5m2") return add("13__nv_fp8_e5m2", on_bits<uint8_t, 0x3c, 0x7f>);
+  if (kernel == "scan") return double_kernel("scan", on_flagged_sums);
   return kernel == "untyped" ? double_kernel("untyped", on_floats) : add("f", on_floats);
 }
 
