@@ -16,5 +16,6 @@ int main() {
   __half* d_y = zeros<__half>(n);
   relu<__nv_bfloat16><<<n / 256, 256>>>(d_x, d_y);  // The bug: d_y holds __half.
   finished();
+  cudaFree(d_x);
   cudaFree(d_y);
 }

@@ -164,6 +164,14 @@ def test_a_run_without_the_debugger_gets_the_environment_of_run(gdb, program, do
     assert not environment.keys() & {"inner", "DROPPED"}
 
 
+def test_a_run_without_the_debugger_starts_the_program_by_its_link(any_debugger, program, tmp_path):
+    link = tmp_path / "a venv" / "python"
+    link.parent.mkdir()
+    link.symlink_to(program)
+    show = "python from gpudiff_gdb.program import rerun; print(rerun.how_to_start().command[-1])"
+    assert f"'{link}'" in debug(any_debugger, link, [show])[show]
+
+
 def test_cuda_gdb_stops_ahead_of_the_chosen_writer(at_stop, double_debugger):
     commands = ["gpu-blame d_y[10]", "gpu-print arg:0@32 --slice 10:11 --json", "gpu-blame --stop 3"]
     session = at_stop(*commands, "gpu-blame --stop 5", "delete", "continue", debugger=double_debugger)

@@ -35,6 +35,15 @@ def test_values_that_only_shrink_are_not_rounding(compare):
     assert report.nature == "unclear" and "toward zero" in report.reason
 
 
+@pytest.mark.parametrize(("seed", "step"), [(5, 8), (25, 2)])
+def test_the_last_of_the_noise_does_not_widen_the_bounds(compare, seed, step):
+    rng = np.random.default_rng(seed)
+    a, b = (rng.standard_normal(shape, np.float32) for shape in ((500, 1024), (1024, 500)))
+    actual = sum(a[:, k : k + step] @ b[k : k + step] for k in range(0, 1024, step))
+    actual[:, 480:] = 0
+    assert compare(actual, (a.astype(float) @ b).astype(np.float32)).bounds == [[0, 499], [480, 499]]
+
+
 def test_a_smooth_result_is_no_copy_of_itself(compare):
     report = compare(*CASES["carry_of_another_block"].make(np.random.default_rng(4)))
     assert report.nature == "bug" and "copied" not in [finding["kind"] for finding in report.findings]

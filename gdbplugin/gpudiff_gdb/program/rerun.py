@@ -100,7 +100,7 @@ class Start(NamedTuple):
 
 def how_to_start() -> Start:
     """As `run` would start the program, through a shell that it replaces."""
-    program = shlex.quote(gdb.selected_inferior().progspace.filename or "")
+    program = shlex.quote(_executable())
     # Before gdb 14, the parameter lacks what --args gave.
     arguments = run("show args").partition('"')[2].rpartition('"')[0]
     line = f"exec {gdb.parameter('exec-wrapper') or ''} {program} {arguments}"
@@ -108,6 +108,12 @@ def how_to_start() -> Start:
         line = f"exec <>{shlex.quote(str(device))} >&0 2>&0; {line}"
     directory = os.path.expanduser(str(gdb.parameter("cwd") or "."))
     return Start([os.environ.get("SHELL") or "/bin/sh", "-c", line], _environment(), directory)
+
+
+def _executable() -> str:
+    """With its links unresolved, as a virtual environment's Python needs. Only gdb 14 has this in its API."""
+    row = run(f"info inferiors {gdb.selected_inferior().num}").splitlines()[1]
+    return "/" + row.partition(" /")[2].rstrip()
 
 
 def _environment() -> dict[str, str]:

@@ -86,6 +86,14 @@ bool mentions(const std::string& text, std::initializer_list<const char*> words)
   return std::ranges::any_of(words, [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
+// PyTorch's kernels of one output take the count, the function, and the pointers of the output and the
+// inputs.
+bool is_pytorchs_elementwise(const std::string& demangled) {
+  return (demangled.starts_with("void at::native::vectorized_elementwise_kernel<") ||
+          demangled.starts_with("void at::native::unrolled_elementwise_kernel<")) &&
+         mentions(demangled, {"std::array<char*, "});
+}
+
 Lanes lanes_of(DType dtype) {
   if (dtype == DType::float64) return Lanes::float64;
   if (dtype == DType::float32) return Lanes::float32;
@@ -105,6 +113,8 @@ Typing Signature::typing(std::optional<DType> declared) const {
 Signature parse_signature(const std::string& demangled) {
   Signature signature;
   signature.parameters = parse_parameters(demangled);
+  if (signature.parameters.size() > 2 && is_pytorchs_elementwise(demangled))
+    signature.parameters[2].lists_inputs_after_output = true;
   // cuBLAS names a type by a letter.
   signature.mentions_bfloat16 = mentions(demangled, {"bfloat16", "BFloat16", "bf16", "nvjet_t", "_tst_"});
   signature.mentions_float16 =

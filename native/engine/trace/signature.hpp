@@ -14,6 +14,8 @@ struct ParameterType {
   bool is_pointer = false;
   bool is_const = false;       // Of what it points to.
   std::optional<DType> dtype;  // Of what it points to, or of the scalar.
+  bool lists_inputs_after_output =
+      false;  // An array of pointers, of which only the first is written through.
 };
 
 struct Signature {

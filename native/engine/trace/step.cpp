@@ -22,7 +22,7 @@ State State::of(const Sums& sums) {
 bool Step::is_read_only(const Reference& reference) const {
   if (kind != EventKind::launch) return kind == EventKind::copy && reference.parameter == kCopySource;
   const ParameterType type = function->signature.parameter(reference.parameter);
-  return type.is_pointer && type.is_const;
+  return type.is_pointer ? type.is_const : type.lists_inputs_after_output && reference.offset > 0;
 }
 
 const Reference& Step::reference_to(size_t use) const {

@@ -142,6 +142,20 @@ class Separator {
            16 * std::ranges::count_if(sample, is_small) < std::ssize(sample);
   }
 
+  // The last of the noise may just pass the limit. Where the bug lies far beyond, a wider one loses nothing.
+  Rule with_margin(double rtol, double atol) const {
+    const auto beyond = [&](double factor) {
+      const Rule rule = evidence_.rule_with(factor * rtol, factor * atol);
+      return std::ranges::count_if(evidence_.sample, [&](const Sample& it) {
+        return judge(it.actual, it.expected, rule) == Verdict::mismatch;
+      });
+    };
+    const auto near = beyond(1);
+    const bool has_room = near > 0 && near < std::ssize(evidence_.sample) && 16 * beyond(16) >= 15 * near;
+    return has_room ? evidence_.rule_with(up_to_two_digits(1.3 * rtol), up_to_two_digits(1.3 * atol))
+                    : evidence_.rule_with(rtol, atol);
+  }
+
   // One tolerance must do for the whole array. It covers the noise of the largest values, unless that would
   // hide all that is wrong among smaller ones.
   void find_suspects() {
@@ -156,7 +170,7 @@ class Separator {
       const double rtol = noise.relative <= fold.rtol ? fold.rtol : up_to_two_digits(noise.relative);
       const double atol = wanted <= fold.atol ? fold.atol : up_to_two_digits(wanted);
       if (!std::isfinite(rtol + atol)) return;
-      const Rule rule = evidence_.rule_with(rtol, atol);
+      const Rule rule = with_margin(rtol, atol);
       if (is_all_bug(rule)) return;
       Scan suspects = scan_by(rule);
       if (suspects.tally.mismatches == 0) continue;
