@@ -37,7 +37,8 @@ def add_report(finding: Finding, options: Options) -> None:
         (f"it wrote before its pointer, so indices count from {ahead:,} bytes before that",) if ahead else ()
     )
     result = jobs.compare(Compare(operands=sides, options=options.replace(**evidence["rule"]), notes=notes))
-    finding.json["report"], finding.report_text = result.report, result.text
+    finding.json["report"] = result.report
+    finding.report_text = result.text.replace(", --save FILE)", ")")  # A trace has no such option.
     wrong = result.report.get("suspects") or result.report["first"]
     if wrong and finding.json["argument"] is not None:
         index, size = wrong[0]["index"][0], _core.dtype_size(dtype)
