@@ -76,7 +76,8 @@ TEST(Layouts, PiecesHoldEveryElementOnceAndInOrder) {
 
 TEST(Layouts, PlantedMismatchesAreFoundInEveryDType) {
   std::mt19937 random(2);
-  const std::vector<DType> dtypes = all_dtypes();
+  std::vector<DType> dtypes = all_dtypes();
+  std::erase(dtypes, DType::float8_e8m0fnu);  // It has no zero to plant them among.
   for (int round = 0; round < 1000; ++round) {
     const Shape shape = random_shape(random);
     const DType dtype = dtypes[random() % dtypes.size()];
