@@ -1,5 +1,5 @@
-// The program that the benchmark runs gpu-blame on. `blamed flat` launches 65,536 blocks once. With `triad` or
-// `matmul` it times that kernel, which writes d_y.
+// The program that the benchmark runs gpu-blame on. `blamed flat` launches 65,536 blocks once. With `triad`
+// or `matmul` it times that kernel, which writes d_y.
 #include <cuda_runtime.h>
 
 #include <cstdio>
@@ -63,7 +63,7 @@ int main(int, char** words) {
   }
   constexpr int kRounds = 200;
   if (mode == "flat") flat<<<65536, 256>>>(d_x, d_y);
-  if (mode == "triad") print_times([] { triad<<<kRounds * (kSide * kSide / 256), 256>>>(d_x, d_y, kRounds); });
+  if (mode == "triad") print_times([] { triad<<<kRounds*(kSide * kSide / 256), 256>>>(d_x, d_y, kRounds); });
   if (mode == "matmul")
     print_times([] { matmul<<<dim3(kSide / kTile, kSide / kTile), dim3(kTile, kTile)>>>(d_x, d_x, d_y); });
   stop_here();

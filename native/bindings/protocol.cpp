@@ -21,11 +21,12 @@ py::dict round_trips() {
 
 void bind_protocol(py::module_& module) {
   using namespace protocol;
-  module.def("round_trips",
-             round_trips<Call, CompareOptions, Describe, Description, Done, protocol::Element, protocol::Field, FindSymbol,
-                         lockstep::JoinedCheck, ListNames, LookUp, Memories, MemoryInfo, lockstep::Outcome,
-                         lockstep::ProcessId, Published, PublishedArray, Read, Release, Resources, Stage,
-                         Staged, Status, SymbolAddress, Unstage, View, WindowName>);
+  module.def(
+      "round_trips",
+      round_trips<Call, CompareOptions, Describe, Description, Done, protocol::Element, protocol::Field,
+                  FindSymbol, lockstep::JoinedCheck, ListNames, LookUp, Memories, MemoryInfo,
+                  lockstep::Outcome, lockstep::ProcessId, Published, PublishedArray, Read, Release, Resources,
+                  Stage, Staged, Status, SymbolAddress, Unstage, View, WindowName>);
 }
 
 }  // namespace gpudiff

@@ -103,7 +103,8 @@ fs::path unpack_cubins(const fs::path& fatbin, const Architecture& architecture)
 
 std::optional<Extracted> from_fatbin(const fs::path& fatbin, const Target& target) {
   const fs::path kept = fatbin.parent_path() / "listing";
-  if (!fs::exists(kept)) write_file(kept, run_tool({"cuobjdump", "--dump-ptx", fatbin}, fatbin.parent_path()));
+  if (!fs::exists(kept))
+    write_file(kept, run_tool({"cuobjdump", "--dump-ptx", fatbin}, fatbin.parent_path()));
   const std::string listing = read_file(kept);
   const std::vector<std::string_view> members = members_of(listing);
   if (std::optional<Extracted> extracted = from_listing(members, target)) return extracted;

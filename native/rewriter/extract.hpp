@@ -10,8 +10,9 @@ namespace gpudiff::rewriter {
 
 struct Target {
   std::string kernel;
-  uint64_t device = 0;        // Its compute capability, as 90.
-  uint64_t architecture = 0;  // What __CUDA_ARCH__ / 10 was for the running code. Other PTX may be other code.
+  uint64_t device = 0;  // Its compute capability, as 90.
+  uint64_t architecture =
+      0;  // What __CUDA_ARCH__ / 10 was for the running code. Other PTX may be other code.
 };
 
 struct Extracted {

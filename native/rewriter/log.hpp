@@ -50,8 +50,8 @@ struct Trigger {
 struct Log {
   static constexpr uint64_t kRecords = 64;
 
-  // Set by the host. The element's writes are logged one by one. The window around it has a map of one WriterId
-  // for each 2^map_shift bytes, which keeps one writer of each neighbour.
+  // Set by the host. The element's writes are logged one by one. The window around it has a map of one
+  // WriterId for each 2^map_shift bytes, which keeps one writer of each neighbour.
   uint64_t begin = 0;
   uint64_t end = 0;
   uint64_t window_begin = 0;

@@ -10,8 +10,8 @@ namespace {
 
 using Fields = std::map<std::string, std::string>;
 
-// Logs a write of `rows` rows if one overlaps the element, and else maps it. `tag` is a WriterId without its thread. Gives
-// the address of the Record that takes the value, plus 1 if the thread is to stop.
+// Logs a write of `rows` rows if one overlaps the element, and else maps it. `tag` is a WriterId without its
+// thread. Gives the address of the Record that takes the value, plus 1 if the thread is to stop.
 constexpr char kLogFunction[] = R"(
 .func (.reg .b64 %result) __gpudiff_log(.reg .b64 %log, .reg .b64 %start, .reg .b64 %width, .reg .b64 %pitch,
                                         .reg .b32 %rows, .reg .b64 %tag)
@@ -92,7 +92,8 @@ $done:
   ret;
 }
 )";
-static_assert(offsetof(Log, end) == 8 && offsetof(Log, window_begin) == 16 && offsetof(Log, window_end) == 24);
+static_assert(offsetof(Log, end) == 8 && offsetof(Log, window_begin) == 16 &&
+              offsetof(Log, window_end) == 24);
 static_assert(offsetof(Log, overflow) == offsetof(Log, records) + sizeof(Log::records));
 
 // With `reach` as the distance from the write's first byte to its last, it overlaps the window if
@@ -127,7 +128,8 @@ $gd_skip_<site>:
 )";
 
 // Unoptimised code keeps every instruction, so the common case does no arithmetic that is known here.
-constexpr char kFixedExtent[] = "  mov.u64 %gd_width, <bytes>; mov.u64 %gd_pitch, 0; mov.u64 %gd_reach, <bytes> - 1;";
+constexpr char kFixedExtent[] =
+    "  mov.u64 %gd_width, <bytes>; mov.u64 %gd_pitch, 0; mov.u64 %gd_reach, <bytes> - 1;";
 constexpr char kComputedExtent[] = R"(  mov.b32 %gd_word, <bytes>; cvt.u64.u32 %gd_width, %gd_word;
   mov.b32 %gd_word, <stride>; mul.wide.u32 %gd_pitch, %gd_word, <element_size>;
   mad.lo.u64 %gd_reach, %gd_pitch, <rows> - 1, %gd_width; sub.u64 %gd_reach, %gd_reach, 1;)";
@@ -288,11 +290,12 @@ std::string range_test(const Write& write, std::string_view guard, uint64_t site
 std::string sanitizer_patches() {
   const std::string prologue = fill(kCallbackPrologue);
   const auto bulk = [&](const char* name, bool is_atomic) {
-    return fill(kBulkCallback, {{"name", name}, {"prologue", prologue}, {"atomic_bit", tag_of(0, is_atomic)}});
+    return fill(kBulkCallback,
+                {{"name", name}, {"prologue", prologue}, {"atomic_bit", tag_of(0, is_atomic)}});
   };
   return ".version 7.0\n.target sm_70\n.address_size 64\n" + fill(kLogFunction) +
-         fill(kAccessCallback, {{"name", kAccessPatch}, {"prologue", prologue}}) + bulk(kBulkCopyPatch, false) +
-         bulk(kBulkReductionPatch, true);
+         fill(kAccessCallback, {{"name", kAccessPatch}, {"prologue", prologue}}) +
+         bulk(kBulkCopyPatch, false) + bulk(kBulkReductionPatch, true);
 }
 
 }  // namespace gpudiff::rewriter

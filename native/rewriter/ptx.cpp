@@ -158,10 +158,11 @@ class Parser {
     }
     if (!head.ends_with(';')) take_through(";");
     if (has(".pragma") || has(".alias")) return;
-    const Space space = has(".texref") || has(".surfref") || has(".samplerref") || has(".tex") ? Space::texture
-                        : has(".global")                                                       ? Space::global
-                        : has(".const")                                                        ? Space::constant
-                                                                                               : Space::other;
+    const Space space = has(".texref") || has(".surfref") || has(".samplerref") || has(".tex")
+                            ? Space::texture
+                        : has(".global") ? Space::global
+                        : has(".const")  ? Space::constant
+                                         : Space::other;
     for (const std::string_view name : names_in(head)) module_.variables[name] = space;
   }
 

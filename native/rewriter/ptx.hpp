@@ -1,4 +1,5 @@
-// Splits PTX into functions and instructions. It is no validator: ptxas has the last word on what comes of it.
+// Splits PTX into functions and instructions. It is no validator: ptxas has the last word on what comes of
+// it.
 #pragma once
 
 #include <map>

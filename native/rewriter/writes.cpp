@@ -41,7 +41,8 @@ class Opcode {
   static uint64_t size_of_type(std::string_view part) {
     const size_t digits = std::min(part.find_first_of("0123456789"), part.size());
     if (!is_one_of(part.substr(0, digits), {"b", "u", "s", "f", "bf"})) return 0;
-    return leading_number(part.substr(digits)) / 8 * std::max(uint64_t{1}, leading_number(between(part, "x", ".")));
+    return leading_number(part.substr(digits)) / 8 *
+           std::max(uint64_t{1}, leading_number(between(part, "x", ".")));
   }
 
   std::vector<std::string_view> parts_;
@@ -53,12 +54,13 @@ bool is_harmless(const Opcode& opcode) {
   if (name == "wmma") return !opcode.has("store");
   if (name == "multimem") return opcode.has("ld_reduce");
   // With an mbarrier, st.async and red.async write the cluster's shared memory.
-  if (opcode.has("async") && is_one_of(name, {"st", "red"})) return opcode.has("mbarrier::complete_tx::bytes");
+  if (opcode.has("async") && is_one_of(name, {"st", "red"}))
+    return opcode.has("mbarrier::complete_tx::bytes");
   if (name == "st") return opcode.has("bulk");
   if (name == "cp") return opcode.has("prefetch") || opcode.has("mbarrier");
-  return is_one_of(name, {"ld", "ldu", "ldmatrix", "stmatrix", "mbarrier", "prefetch", "prefetchu", "applypriority",
-                          "createpolicy", "fence", "tex", "tld4", "txq", "suld", "suq", "tcgen05",
-                          "clusterlaunchcontrol", "mov", "cvta"});
+  return is_one_of(name, {"ld", "ldu", "ldmatrix", "stmatrix", "mbarrier", "prefetch", "prefetchu",
+                          "applypriority", "createpolicy", "fence", "tex", "tld4", "txq", "suld", "suq",
+                          "tcgen05", "clusterlaunchcontrol", "mov", "cvta"});
 }
 
 Write write_at(Kind kind, std::string_view address, const std::string& width) {

@@ -22,7 +22,8 @@ TEST(KernelNames, TemplatesAndNamespaces) {
 }
 
 TEST(KernelNames, CommasInsideTypesDoNotSplitParameters) {
-  EXPECT_EQ(parse_symbol("_Z1k4PairIifEPFviiE").parameter_types, (Types{"Pair<int, float>", "void (*)(int, int)"}));
+  EXPECT_EQ(parse_symbol("_Z1k4PairIifEPFviiE").parameter_types,
+            (Types{"Pair<int, float>", "void (*)(int, int)"}));
 }
 
 TEST(KernelNames, NoParametersDiffersFromUnknownOnes) {
@@ -38,7 +39,8 @@ TEST(KernelNames, PartsThatChangeBetweenBuildsAreLeftOut) {
 
 TEST(KernelNames, EveryPrefixOfASymbolHasAName) {
   const std::string symbol = "_ZN2at12_GLOBAL__N_15scaleIfEEvPT_S2_i";
-  for (size_t size = 1; size <= symbol.size(); ++size) EXPECT_NE(parse_symbol(symbol.substr(0, size)).name, "");
+  for (size_t size = 1; size <= symbol.size(); ++size)
+    EXPECT_NE(parse_symbol(symbol.substr(0, size)).name, "");
 }
 
 TEST(KernelNames, Patterns) {

@@ -16,7 +16,8 @@ struct Coverage {
 
 inline std::string blind_spot_of(const rewriter::Description& description) {
   if (description.blind_opcodes.empty()) return {};
-  return "writes with an instruction whose addresses cannot be tested (" + description.blind_opcodes.front() + ")";
+  return "writes with an instruction whose addresses cannot be tested (" + description.blind_opcodes.front() +
+         ")";
 }
 
 }  // namespace gpudiff::blame

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-
-
 namespace gpudiff::blame {
 
 using rewriter::Log;

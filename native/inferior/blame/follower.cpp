@@ -32,8 +32,8 @@ void Follower::allocated(const launches::Allocation& allocation, CUstream stream
   const Suspect& suspect = settings_.suspect;
   if (is_done_ || allocation.number != suspect.allocation) return;
   if (allocation.size != suspect.allocation_size) {
-    throw_different_run("its allocation " + with_commas(allocation.number) + " has " + counted(allocation.size, "byte") +
-                        ", not " + with_commas(suspect.allocation_size));
+    throw_different_run("its allocation " + with_commas(allocation.number) + " has " +
+                        counted(allocation.size, "byte") + ", not " + with_commas(suspect.allocation_size));
   }
   if (stream) GPUDIFF_CU(cuStreamSynchronize, stream);
   allocation_ = allocation;
@@ -48,7 +48,8 @@ void Follower::context_ending(CUcontext context) { instruments_.erase(context); 
 
 Follower::Instruments& Follower::instruments(CUcontext context) {
   std::unique_ptr<Instruments>& found = instruments_[context];
-  if (!found) found.reset(new Instruments{{context, settings_.suspect, address()}, {settings_.workspace, images_}});
+  if (!found)
+    found.reset(new Instruments{{context, settings_.suspect, address()}, {settings_.workspace, images_}});
   return *found;
 }
 
@@ -59,8 +60,9 @@ void Follower::release() {
 }
 
 void Follower::throw_different_run(const std::string& difference) const {
-  throw Error("the new run is not like the first, so " + settings_.suspect.name() + " cannot be followed: " +
-              difference + ". gpu-blame needs a program that allocates and launches in the same order each time.");
+  throw Error("the new run is not like the first, so " + settings_.suspect.name() +
+              " cannot be followed: " + difference +
+              ". gpu-blame needs a program that allocates and launches in the same order each time.");
 }
 
 }  // namespace gpudiff::blame

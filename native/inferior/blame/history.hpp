@@ -62,7 +62,8 @@ struct Step {
   uint64_t writes = 1;
   std::optional<Race> race;
   bool lost_variables = false;
-  // Clauses about the kernel, or empty. The first says why no rewritten copy of it saw the write: "has no PTX".
+  // Clauses about the kernel, or empty. The first says why no rewritten copy of it saw the write: "has no
+  // PTX".
   std::string obstacle;
   std::string blind_spot;  // That it has further writes, which cannot be tested.
 };

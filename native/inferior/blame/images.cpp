@@ -92,7 +92,8 @@ std::optional<std::filesystem::path> Images::file_of(CUmodule module, const laun
                                                      const Workspace& workspace) {
   Image* const image = find(module, kernel);
   if (!image) return std::nullopt;
-  if (image->file.empty()) image->file = workspace.store(image->resident.empty() ? image->copy : image->resident);
+  if (image->file.empty())
+    image->file = workspace.store(image->resident.empty() ? image->copy : image->resident);
   return image->file;
 }
 

@@ -45,14 +45,16 @@ void copy_attributes(CUfunction to, CUfunction from) {
         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH}) {
     int wanted = 0;
-    if (GPUDIFF_TRY(cuFuncGetAttribute, &wanted, which, from) == CUDA_SUCCESS && attribute(to, which) != wanted)
+    if (GPUDIFF_TRY(cuFuncGetAttribute, &wanted, which, from) == CUDA_SUCCESS &&
+        attribute(to, which) != wanted)
       GPUDIFF_CALL(cuFuncSetAttribute, to, which, wanted);
   }
 }
 
 // The tests take registers. The blocks of a cooperative launch must also all be resident at once.
 bool needs_fewer_registers(CUfunction copy, CUfunction original, const launches::Launch& launch) {
-  if (attribute(copy, CU_FUNC_ATTRIBUTE_NUM_REGS) <= attribute(original, CU_FUNC_ATTRIBUTE_NUM_REGS)) return false;
+  if (attribute(copy, CU_FUNC_ATTRIBUTE_NUM_REGS) <= attribute(original, CU_FUNC_ATTRIBUTE_NUM_REGS))
+    return false;
   const auto threads = static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2]);
   return launch.is_cooperative() || attribute(copy, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) < threads;
 }
@@ -73,7 +75,8 @@ int capability_of_current_device() {
   return 10 * major + minor;
 }
 
-const Coverage& RewrittenKernels::issue(launches::Launch& launch, const rewriter::Watch& watch, bool for_debugger) {
+const Coverage& RewrittenKernels::issue(launches::Launch& launch, const rewriter::Watch& watch,
+                                        bool for_debugger) {
   Copy& copy = copy_for(launch);
   if (!copy.coverage.obstacle.empty()) return copy.coverage;
   try {
@@ -112,16 +115,17 @@ RewrittenKernels::Copy& RewrittenKernels::copy_for(const launches::Launch& launc
   return copy;
 }
 
-void RewrittenKernels::compile(Copy& copy, const launches::Launch& launch, const std::vector<std::string>& options) {
+void RewrittenKernels::compile(Copy& copy, const launches::Launch& launch,
+                               const std::vector<std::string>& options) {
   const std::optional<std::filesystem::path> image =
       images_.file_of(module_of(copy.original), *launch.kernel, workspace_);
   if (!image) {
     copy.coverage.obstacle = "was loaded in a way that gpudiff does not follow";
     return;
   }
-  std::vector<std::string> command = {"kernel", *image, launch.kernel->symbol,
-                                      std::to_string(capability_of_current_device()),
-                                      std::to_string(attribute(copy.original, CU_FUNC_ATTRIBUTE_PTX_VERSION))};
+  std::vector<std::string> command = {
+      "kernel", *image, launch.kernel->symbol, std::to_string(capability_of_current_device()),
+      std::to_string(attribute(copy.original, CU_FUNC_ATTRIBUTE_PTX_VERSION))};
   command.insert(command.end(), options.begin(), options.end());
   const Workspace::Product product = workspace_.make(command);
   const rewriter::Description& description = copy.description = product.description;

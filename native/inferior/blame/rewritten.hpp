@@ -1,5 +1,5 @@
-// Runs rewritten copies of kernels in place of the program's own. A copy is a module beside the original, so only
-// the kernels that are suspected are ever compiled.
+// Runs rewritten copies of kernels in place of the program's own. A copy is a module beside the original, so
+// only the kernels that are suspected are ever compiled.
 #pragma once
 
 #include <map>
@@ -18,8 +18,9 @@ class RewrittenKernels {
  public:
   RewrittenKernels(const Workspace& workspace, Images& images) : workspace_(workspace), images_(images) {}
 
-  // Queues the copy and marks the launch as issued, unless the result has an obstacle. With `for_debugger` the
-  // copy's own variables, which cuda-gdb shows and the code does not use, get the values of the original's.
+  // Queues the copy and marks the launch as issued, unless the result has an obstacle. With `for_debugger`
+  // the copy's own variables, which cuda-gdb shows and the code does not use, get the values of the
+  // original's.
   const Coverage& issue(launches::Launch& launch, const rewriter::Watch& watch, bool for_debugger = false);
 
   // Why the launch's kernel has no copy, or empty if it has one.

@@ -36,7 +36,8 @@ Sanitizer::Sanitizer(Workspace workspace, const std::string& library) : workspac
 }
 
 void Sanitizer::begin(const launches::Launch& launch, uint64_t log) {
-  const Workspace::Product patches = workspace_.make({"patches", std::to_string(capability_of_current_device())});
+  const Workspace::Product patches =
+      workspace_.make({"patches", std::to_string(capability_of_current_device())});
   const std::lock_guard lock(mutex_);
   patched_ = nullptr;
   failure_ = patches.description.refusal.empty() ? "it did not report launch " + std::to_string(launch.number)
@@ -54,7 +55,8 @@ void Sanitizer::on_event(void* self, int domain, uint32_t id, const void* data) 
   if (domain == kResourceDomain) {
     const auto& module = *static_cast<const ModuleData*>(data);
     sanitizer.cubins_.erase(module.module);
-    if (id == kModuleLoaded && module.cubin) sanitizer.cubins_[module.module].assign(module.cubin, module.cubin_size);
+    if (id == kModuleLoaded && module.cubin)
+      sanitizer.cubins_[module.module].assign(module.cubin, module.cubin_size);
   } else if (sanitizer.thread_ == std::this_thread::get_id()) {
     sanitizer.thread_ = {};
     // Patching loads a module, which comes back here.
@@ -71,8 +73,10 @@ void Sanitizer::patch(const sanitizer_api::LaunchData& launch) {
   using namespace sanitizer_api;
   if (prepared_contexts_.insert(launch.context).second)
     GPUDIFF_SANITIZER_CALL(sanitizerAddPatchesFromFile, patches_.c_str(), launch.context);
-  GPUDIFF_SANITIZER_CALL(sanitizerPatchInstructions, kGlobalMemoryAccess, launch.module, rewriter::kAccessPatch);
-  GPUDIFF_SANITIZER_CALL(sanitizerPatchInstructions, kBulkCopyToGlobal, launch.module, rewriter::kBulkCopyPatch);
+  GPUDIFF_SANITIZER_CALL(sanitizerPatchInstructions, kGlobalMemoryAccess, launch.module,
+                         rewriter::kAccessPatch);
+  GPUDIFF_SANITIZER_CALL(sanitizerPatchInstructions, kBulkCopyToGlobal, launch.module,
+                         rewriter::kBulkCopyPatch);
   GPUDIFF_SANITIZER_CALL(sanitizerPatchInstructions, kBulkReductionToGlobal, launch.module,
                          rewriter::kBulkReductionPatch);
   GPUDIFF_SANITIZER_CALL(sanitizerPatchModule, launch.module);
@@ -103,9 +107,10 @@ Coverage Sanitizer::describe(const std::string& kernel) {
   lock.unlock();
   const rewriter::Description description = workspace_.make({"describe", cubin, kernel}).description;
   Coverage coverage;
-  coverage.blind_spot = description.refusal.empty()
-                            ? blind_spot_of(description)
-                            : "may write in ways that the Sanitizer API misses: its machine code " + description.refusal;
+  coverage.blind_spot =
+      description.refusal.empty()
+          ? blind_spot_of(description)
+          : "may write in ways that the Sanitizer API misses: its machine code " + description.refusal;
   std::map<std::string, std::optional<uint64_t>> starts;
   for (const rewriter::Site& site : description.sites) {
     const auto [start, is_new] = starts.try_emplace(site.function);
@@ -114,7 +119,8 @@ Coverage Sanitizer::describe(const std::string& kernel) {
     if (is_new && api_.sanitizerGetFunctionPcAndSize(patched_, site.function.c_str(), &pc, &size) == 0)
       start->second = pc;
     if (!start->second) continue;
-    const auto [entry, is_unique] = coverage.sites.emplace(rewriter::site_at(*start->second + site.offset), site);
+    const auto [entry, is_unique] =
+        coverage.sites.emplace(rewriter::site_at(*start->second + site.offset), site);
     if (!is_unique) entry->second = {};
   }
   return coverage;

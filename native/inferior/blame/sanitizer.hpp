@@ -1,5 +1,5 @@
-// Has NVIDIA's Sanitizer API patch single launches of kernels that cannot be rewritten. It works only in a process
-// without cuda-gdb.
+// Has NVIDIA's Sanitizer API patch single launches of kernels that cannot be rewritten. It works only in a
+// process without cuda-gdb.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
-// The part of NVIDIA's Sanitizer API that gpu-blame calls. It is an optional package, so the build cannot rely on
-// its headers. A test holds these declarations against them where it is installed.
+// The part of NVIDIA's Sanitizer API that gpu-blame calls. It is an optional package, so the build cannot
+// rely on its headers. A test holds these declarations against them where it is installed.
 #pragma once
 
 #include <cuda.h>
@@ -42,14 +42,14 @@ struct LaunchData {
 using Callback = void (*)(void* user_data, int domain, uint32_t id, const void* data);
 
 // X(name, parameters...). Each returns 0 on success.
-#define GPUDIFF_SANITIZER_FUNCTIONS(X)                                         \
-  X(sanitizerSubscribe, void**, Callback, void*)                               \
-  X(sanitizerEnableCallback, uint32_t, void*, int, uint32_t)                   \
-  X(sanitizerAddPatchesFromFile, const char*, CUcontext)                       \
-  X(sanitizerPatchInstructions, int, CUmodule, const char*)                    \
-  X(sanitizerPatchModule, CUmodule)                                            \
-  X(sanitizerUnpatchModule, CUmodule)                                          \
-  X(sanitizerSetLaunchCallbackData, void*, CUfunction, void*, const void*)     \
+#define GPUDIFF_SANITIZER_FUNCTIONS(X)                                     \
+  X(sanitizerSubscribe, void**, Callback, void*)                           \
+  X(sanitizerEnableCallback, uint32_t, void*, int, uint32_t)               \
+  X(sanitizerAddPatchesFromFile, const char*, CUcontext)                   \
+  X(sanitizerPatchInstructions, int, CUmodule, const char*)                \
+  X(sanitizerPatchModule, CUmodule)                                        \
+  X(sanitizerUnpatchModule, CUmodule)                                      \
+  X(sanitizerSetLaunchCallbackData, void*, CUfunction, void*, const void*) \
   X(sanitizerGetFunctionPcAndSize, CUmodule, const char*, uint64_t*, uint64_t*)
 
 struct Functions {

@@ -11,9 +11,11 @@ class StopObserver : public Follower {
 
   void before(launches::Launch& launch) override {
     if (is_done() || launch.number != settings_.stop_launch) return;
-    if (!is_following()) throw_different_run("it had not allocated the element by launch " + std::to_string(launch.number));
+    if (!is_following())
+      throw_different_run("it had not allocated the element by launch " + std::to_string(launch.number));
     if (launch.kernel->name != settings_.stop_kernel)
-      throw_different_run("its launch " + std::to_string(launch.number) + " is not of " + settings_.stop_kernel);
+      throw_different_run("its launch " + std::to_string(launch.number) + " is not of " +
+                          settings_.stop_kernel);
     if (!settings_.trigger) return arrive();
     Instruments& tools = instruments(launch.context);
     tools.log.clear(launch.stream, *settings_.trigger);
@@ -40,9 +42,10 @@ class StopObserver : public Follower {
   }
 };
 
-const launches::Registration registration("blame-stop", [](const Json& settings) -> std::unique_ptr<launches::Observer> {
-  return std::make_unique<StopObserver>(read_settings(settings));
-});
+const launches::Registration registration("blame-stop",
+                                          [](const Json& settings) -> std::unique_ptr<launches::Observer> {
+                                            return std::make_unique<StopObserver>(read_settings(settings));
+                                          });
 
 }  // namespace
 }  // namespace gpudiff::blame

@@ -18,7 +18,8 @@ std::string Suspect::name() const { return index.empty() ? array + field : name_
 std::string Suspect::name_of(const Index& other) const {
   if (!index.empty()) return array + "[" + join(other, ", ") + "]" + field;
   const int64_t steps = std::abs(other.at(0));
-  return "the element " + (steps == 1 ? "" : with_commas(steps) + " ") + (other[0] < 0 ? "before" : "after") + " it";
+  return "the element " + (steps == 1 ? "" : with_commas(steps) + " ") + (other[0] < 0 ? "before" : "after") +
+         " it";
 }
 
 uint64_t Suspect::near_reach() const {

@@ -1,4 +1,5 @@
-// The directory in which gpudiff-rewriter works. It lasts over several runs, so that nothing is compiled twice.
+// The directory in which gpudiff-rewriter works. It lasts over several runs, so that nothing is compiled
+// twice.
 #pragma once
 
 #include <filesystem>

@@ -48,7 +48,8 @@ void StopObserver::before(Launch& launch) {
   // cuda-gdb enters the next kernel to start, so none may be waiting on another stream.
   if (when_ == When::inside && !is_any_capture_open()) GPUDIFF_TRY(cuCtxSynchronize);
   if (when_ == When::inside) stop(launch, "inside", wait_for(launch.stream));
-  if (when_ == When::before && launch.number != armed_during_) stop(launch, "before", wait_for(launch.stream));
+  if (when_ == When::before && launch.number != armed_during_)
+    stop(launch, "before", wait_for(launch.stream));
 }
 
 void StopObserver::after(const Launch& launch) {

@@ -5,8 +5,8 @@
 
 namespace gpudiff::launches {
 
-// Like cuStreamSynchronize, but gives CUDA_ERROR_NOT_READY once the limit has passed. Without a debugger there
-// is no limit. The caller holds an EventScope.
+// Like cuStreamSynchronize, but gives CUDA_ERROR_NOT_READY once the limit has passed. Without a debugger
+// there is no limit. The caller holds an EventScope.
 CUresult wait_for(CUstream stream);
 
 }  // namespace gpudiff::launches

@@ -27,7 +27,8 @@ KERNEL vector(float* y) {
 
 KERNEL predicated(float* y) {
   const int i = thread_number();
-  asm("{ .reg .pred p; setp.ne.s32 p, %1, 99; @!p st.global.f32 [%0 + 280], 0f40E00000; }" ::"l"(y), "r"(i));  // PREDICATED
+  asm("{ .reg .pred p; setp.ne.s32 p, %1, 99; @!p st.global.f32 [%0 + 280], 0f40E00000; }" ::"l"(y),
+      "r"(i));  // PREDICATED
 }
 
 KERNEL atomic(float* y) {
