@@ -78,7 +78,8 @@ def test_a_short_run_can_be_allowed(stage, program, gdb):
 
 def test_checks_in_destructors_and_exit_handlers_count(stage, program):
     other = stage.python(f"import atexit\natexit.register(exec, {checks(2)!r}, {{}})\n{checks(2)}")
-    ours = stage.start(program, "destructor", 2, 2)
+    spoils_freed_memory = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    ours = stage.start(program, "destructor", 2, 2, env=spoils_freed_memory)
     assert [line["match"] for line in ours.end()] == [True, False] * 2
     other.end()
     for side in (ours, other):

@@ -6,7 +6,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
+#include "core/base/error.hpp"
 #include "core/base/json.hpp"
 #include "core/protocol/peers.hpp"
 #include "peer/lockstep/process.hpp"
@@ -26,9 +29,17 @@ enum class JoinState {
   only_published,  // The array that a watch names belongs to no check.
   in_later_check,  // The watch must first finish the check that it holds.
 };
-NLOHMANN_JSON_SERIALIZE_ENUM(JoinState, {{JoinState::joined, "joined"},
-                                         {JoinState::only_published, "only published"},
-                                         {JoinState::in_later_check, "in later check"}})
+// The library's macro for enums keeps a table that exit() destroys, before the checks in a global's
+// destructor.
+constexpr std::array<std::string_view, 3> kJoinStates = {"joined", "only published", "in later check"};
+
+inline void to_json(Json& json, JoinState state) { json = kJoinStates.at(static_cast<size_t>(state)); }
+
+inline void from_json(const Json& json, JoinState& state) {
+  const auto* const name = std::ranges::find(kJoinStates, json.get<std::string>());
+  if (name == kJoinStates.end()) throw Error("the reference gave an unknown state of its check.");
+  state = static_cast<JoinState>(name - kJoinStates.begin());
+}
 
 // The members after `state` are set only for a check that was joined.
 struct Offer {
