@@ -42,10 +42,12 @@ uint64_t append(std::string& file, std::string_view bytes) {
 
 std::string with_compile_unit(std::string cubin, const std::string& kernel) {
   auto sections = sections_of(cubin);
-  if (sections.contains(".debug_info") || !sections.contains(".rela.debug_line")) return cubin;
+  const std::string code = ".text." + kernel;
+  if (sections.contains(".debug_info") || !sections.contains(".rela.debug_line") || !sections.contains(code))
+    return cubin;
   auto start = read_struct<Elf64_Rela>(sections[".rela.debug_line"], 0);
   start = {kPlaceOfStart, ELF64_R_INFO(symbol_index(cubin, kernel), ELF64_R_TYPE(start.r_info)), 0};
-  const std::string unit = unit_of(sections[".text." + kernel].size());
+  const std::string unit = unit_of(sections.at(code).size());
 
   auto header = read_struct<Elf64_Ehdr>(cubin, 0);
   std::vector<Elf64_Shdr> table = section_headers(cubin);

@@ -9,6 +9,10 @@
 namespace gpudiff::rewriter {
 namespace {
 
+std::string_view text_before(std::string_view part, std::string_view whole) {
+  return whole.substr(0, part.data() - whole.data());
+}
+
 constexpr size_t kNone = std::string_view::npos;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -81,7 +85,7 @@ class Parser {
 
  private:
   [[noreturn]] void fail(const std::string& what) const {
-    const auto line = 1 + std::count(std::as_const(module_.text).data(), rest_.data(), '\n');
+    const auto line = 1 + std::ranges::count(text_before(rest_, module_.text), '\n');
     throw Error("line " + std::to_string(line) + ": " + what);
   }
 
@@ -170,7 +174,8 @@ class Parser {
     // Its name is the first outside parentheses, since results come before it.
     const std::vector<std::string_view> names = names_in(head);
     const auto name = std::ranges::find_if(names, [&](std::string_view candidate) {
-      return std::count(head.data(), candidate.data(), '(') == std::count(head.data(), candidate.data(), ')');
+      const std::string_view before = text_before(candidate, head);
+      return std::ranges::count(before, '(') == std::ranges::count(before, ')');
     });
     if (name == names.end()) fail("a function without a name");
     Function& function = module_.functions[*name];
@@ -234,7 +239,7 @@ class Parser {
     // Qualifiers may be set apart, as in "st.global .v4.f32".
     while (rest.starts_with('.')) {
       const std::string_view more = take_word(".:");
-      instruction.opcode = {instruction.opcode.data(), more.data() + more.size()};
+      instruction.opcode = {instruction.opcode.begin(), more.end()};
     }
     instruction.operands = split_operands(rest);
     for (const std::string_view name : names_in(rest)) {

@@ -14,7 +14,7 @@ class Handlers {
   // `handler` takes the request and gives its result. Or it also takes the Message, and gives the whole
   // reply, or nothing if that is posted later.
   template <class Request, class Handler>
-  void on(Handler handler) {
+  void on(const Handler& handler) {
     table_[Request::kOp] = [handler](const Message& message) -> std::optional<Message> {
       const auto request = decode<Request>(message.head);
       if constexpr (std::is_invocable_v<Handler, const Request&>) {

@@ -83,7 +83,7 @@ struct Encoder {
   }
 };
 
-struct Damaged {};
+struct Damaged : std::exception {};
 
 struct Decoder {
   std::string_view bytes;

@@ -12,7 +12,7 @@ Follower::Follower(Settings settings) : settings_(std::move(settings)) {
   // A child of the program's own would send it signals, and the debugger might follow that child.
   settings_.workspace.run = [this](const std::vector<std::string>& command) {
     const Json complaint = tell({{"event", "rewrite"}, {"command", command}});
-    if (complaint != "") throw Error(to_text(complaint));
+    if (complaint != Json("")) throw Error(to_text(complaint));
   };
 }
 

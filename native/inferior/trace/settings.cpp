@@ -56,7 +56,7 @@ Settings Settings::from_json(const Json& armed) {
 std::pair<std::string, Descriptor> claim_trace(const std::string& folder) {
   for (uint64_t number = 1;; ++number) {
     std::string name = process_kind() + "-" + std::to_string(number);
-    const std::string path = folder + "/" + name + ".trace";
+    const std::string path = std::filesystem::path(folder) / (name + ".trace");
     Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (file) return {std::move(name), std::move(file)};
     if (errno != EEXIST) throw_errno("cannot make " + path);

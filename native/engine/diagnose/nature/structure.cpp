@@ -222,7 +222,7 @@ MaybeStructure find_structure(const Evidence& evidence, const Noise& noise, cons
     if (found && (!weak || found->is_decisive)) weak = found;
     return weak && weak->is_decisive;
   };
-  const MaybeStructure by_value = follows_values(background, noise, held, 0.3);
+  MaybeStructure by_value = follows_values(background, noise, held, 0.3);
   // Errors to one side are alike in every row, which tells nothing more.
   if (by_value) return by_value;
   if (!held.is_wide()) is_decisive(only_shrinks(evidence));
