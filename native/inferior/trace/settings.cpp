@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "core/base/error.hpp"
