@@ -1,10 +1,9 @@
 // gpudiff-rewriter does the work of gpu-blame that needs NVIDIA's tools, outside the debugged program.
 // Each command writes OUTPUT.json, a Description, last of all. TOOLS is searched after PATH.
 //
-//   TOOLS OUTPUT kernel IMAGE KERNEL DEVICE ARCHITECTURE [OPTION...]   OUTPUT.ptx and OUTPUT.cubin,
-//   instrumented TOOLS OUTPUT patches DEVICE                                        OUTPUT.cubin, for the
-//   Sanitizer API TOOLS OUTPUT describe CUBIN KERNEL                                 the writes in its
-//   machine code
+//   TOOLS OUTPUT kernel IMAGE KERNEL DEVICE ARCHITECTURE [OPTION...]   instrumented OUTPUT.ptx and .cubin
+//   TOOLS OUTPUT patches DEVICE                                        OUTPUT.cubin, for the Sanitizer API
+//   TOOLS OUTPUT describe CUBIN KERNEL                                 the writes in its machine code
 #include <cstdio>
 #include <cstdlib>
 #include <span>

@@ -59,6 +59,12 @@ def test_each_launch_copy_and_fill_up_to_the_stop_is_listed(at_stop, double_debu
     assert "pip install 'gpudiff[blame]'" in session[-1]
 
 
+def test_the_sanitizer_api_is_told_before_the_program_has_a_context(at_stop):
+    library = tools.double_program(PROGRAMS / "sanitizer_double.cpp", "-shared", "-fPIC")
+    session = at_stop(WITHOUT_SANITIZER.replace("None", repr(str(library))), LIST)
+    assert re.findall(r"^subscribed .*", session.text, re.M) == ["subscribed without a context"]
+
+
 def test_breakpoints_are_kept_and_passed_and_the_program_goes_on(at_stop):
     steps = ["break on_the_way", "gpu-break set_one --call 2", "break main", "disable $bpnum"]
     session = at_stop(*steps, LIST, "info breakpoints", "continue", "continue")

@@ -47,6 +47,13 @@ def test_a_distant_neighbour_is_found(cuda_debugger):
     assert session.json(ask)["stopped"] is None and "finished();" in session["frame"]
 
 
+def test_a_build_without_ptx_gives_the_thread(gdb):
+    need_sanitizer()
+    ask = "gpu-blame y[70] --json"
+    last = blame(gdb, tools.cuda_program(HARD, "-O3"), "crowded", ask).json(ask)["writers"][-1]
+    assert (last["thread"], last["value"]) == ([70, 0, 0], 70)
+
+
 def test_cub(cuda_debugger):
     ask = "gpu-blame sums[1000] --json"
     program = tools.program_with_ptx(PROGRAMS / "libraries.cu", *BUILDS["optimised"])

@@ -44,7 +44,9 @@ class Runs:
                 return self._sanitized(listing, plan)
 
     def _list_without_debugger(self, plan: Plan | None, sanitizer: str = "") -> Message:
-        settings = {"kind": "blame-list", **self._settings, "plan": plan, "sanitizer": sanitizer}
+        settings = {"kind": "blame-list", **self._settings, "plan": plan}
+        if sanitizer:
+            settings.update(sanitizer=sanitizer, before_contexts=True)
         pid = gdb.selected_inferior().pid
         return run_without_debugger(settings, maps.of_local(pid, pid) if pid else self._suspect.maps)
 

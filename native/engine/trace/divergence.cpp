@@ -79,8 +79,10 @@ DivergenceSearch::DivergenceSearch(const std::string& good_trace, DivergenceSett
       good_(good_trace),
       matcher_([this] { return good_.next(); },
                [this](const Step& step) {
-                 if (step.kind == EventKind::launch)
-                   unmatched_.add(step, "only the good run has it")["run"] = "good";
+                 if (step.kind != EventKind::launch) return;
+                 const char* reason =
+                     settings_.is_same_program ? "only the other run has it" : "only the good run has it";
+                 unmatched_.add(step, reason)["run"] = "good";
                }) {}
 
 void DivergenceSearch::add(const Step& step) {

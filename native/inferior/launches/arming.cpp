@@ -172,6 +172,8 @@ void start_arming(const gpudiff_table& table) {
   send_to_debugger(R"({"started": true})");
   state().active = state().from_environment.size();
   if (!state().active && shared_log().generation == 0) state().generation = 0;
+  const auto is_early = [](const Json& settings) { return settings.contains("before_contexts"); };
+  if (std::ranges::any_of(state().from_environment, is_early)) const EventScope makes_them;
 }
 
 bool is_unseen() { return in_event || pthread_self() == state().table->service_thread; }

@@ -3,6 +3,8 @@
 // An observer is armed by a JSON object with its "kind", an "id" and whatever else it needs. The debugger
 // writes a list of those into the program's memory. Without a debugger, GPUDIFF_OBSERVERS holds the list, and
 // LD_PRELOAD the preloaded library; child processes inherit both, and each makes its own observers.
+// Observers are made at the first event, when a context may exist. With the key "before_contexts" in
+// GPUDIFF_OBSERVERS, they are made as cuInit returns.
 //
 // Observers are called on the program's thread, with its context current and no lock of the driver held. One
 // lock is held around every call, and from before(Launch) to after(Launch). It is not held during a transfer

@@ -13,7 +13,7 @@ _CLEAN = {
     "uninitialised": "No result changed with the contents of new memory in {}.",
 }
 _NOISE = {
-    "rounding": "differs from the good run by rounding, at most {:.2g} of its values",
+    "rounding": "differs between the two runs by rounding, at most {:.2g} of its values",
     "atomics": "varies only as the rounding of atomics does, at most {:.2g} of its values",
     "coarse atomics": "varies only as atomic sums do that are 16-bit or cancel, at most {:.2g} of its values",
     "order": "writes the same values in another order",
