@@ -57,7 +57,7 @@ def within(work: str, ours: Timing, factor: float, beside: str, peer: Timing) ->
 
 
 def at_most_more(work: str, ours: Timing, extra: float, beside: str, peer: Timing) -> Row:
-    return Row(work, ours, beside, peer, f"{extra:.3g} ms more", peer.median + extra)
+    return Row(work, ours, beside, peer, f"{extra:,.4g} ms more", peer.median + extra)
 
 
 def under(work: str, ours: Timing, limit: float, beside: str, peer: Timing) -> Row:
