@@ -8,26 +8,14 @@
 namespace gpudiff {
 namespace {
 
-// The row itself where it is contiguous, otherwise a copy of it in `spare`.
-template <class T>
-GPUDIFF_SHARED const T* contiguous(const std::byte* row, int64_t stride, int64_t count, T* spare) {
-  if (stride == sizeof(T)) return reinterpret_cast<const T*>(row);
-  for (int64_t i = 0; i < count; ++i) spare[i] = load_as<T>(row + i * stride);
-  return spare;
-}
-
 template <class Screen>
 GPUDIFF_SHARED bool screen_block(const Walk& walk, const Position& at, int64_t count, const Rule& rule) {
   if constexpr (!Screen::kClears) return false;
-  typename Screen::Actual spare_actual[kCpuBlock];
-  typename Screen::Expected spare_expected[kCpuBlock];
-  const Position& across = walk.axes[0].step;
-  const auto* actual = contiguous(walk.actual + at.actual, across.actual, count, spare_actual);
-  const auto* expected = contiguous(walk.expected + at.expected, across.expected, count, spare_expected);
+  const Block<Screen> block(walk, at, count);
   // A flag as wide as the elements lets the compiler keep it in their vector lanes.
-  constexpr size_t kWidth = sizeof(*expected);
+  constexpr size_t kWidth = sizeof(typename Screen::Expected);
   std::conditional_t<kWidth == 1, uint8_t, std::conditional_t<kWidth == 8, uint64_t, uint32_t>> doubtful = 0;
-  for (int64_t i = 0; i < count; ++i) doubtful |= !Screen::clears(actual[i], expected[i], rule);
+  for (int64_t i = 0; i < count; ++i) doubtful |= !Screen::clears(block.actual[i], block.expected[i], rule);
   return doubtful == 0;
 }
 

@@ -70,19 +70,22 @@ struct FloatScreen {
   static bool fits(DType a, DType e) { return a == kActual && e == kExpected; }
 };
 
-// X(name, type). The first that fits is used.
-#define GPUDIFF_SCREENS(X)                                  \
-  X(bits8, BitScreen<uint8_t>)                              \
-  X(bits16, BitScreen<uint16_t>)                            \
-  X(bits32, BitScreen<uint32_t>)                            \
-  X(bits64, BitScreen<uint64_t>)                            \
+#define GPUDIFF_FLOAT_SCREENS(X)                            \
   X(f16, FloatScreen<DType::float16, DType::float16>)       \
   X(bf16, FloatScreen<DType::bfloat16, DType::bfloat16>)    \
   X(f32, FloatScreen<DType::float32, DType::float32>)       \
   X(f64, FloatScreen<DType::float64, DType::float64>)       \
   X(f16_f32, FloatScreen<DType::float16, DType::float32>)   \
   X(bf16_f32, FloatScreen<DType::bfloat16, DType::float32>) \
-  X(f32_f64, FloatScreen<DType::float32, DType::float64>)   \
+  X(f32_f64, FloatScreen<DType::float32, DType::float64>)
+
+// X(name, type). The first that fits is used.
+#define GPUDIFF_SCREENS(X)       \
+  X(bits8, BitScreen<uint8_t>)   \
+  X(bits16, BitScreen<uint16_t>) \
+  X(bits32, BitScreen<uint32_t>) \
+  X(bits64, BitScreen<uint64_t>) \
+  GPUDIFF_FLOAT_SCREENS(X)       \
   X(any, NoScreen)
 
 }  // namespace gpudiff

@@ -1,7 +1,10 @@
 // The fold that measures all errors, and holds each against the noise that its surroundings allow.
 #pragma once
 
-#include "engine/compare/runs.hpp"
+#include <algorithm>
+#include <tuple>
+
+#include "engine/compare/real_run.hpp"
 
 namespace gpudiff {
 
@@ -40,6 +43,15 @@ struct ErrorFold {
     bool exceeds[kLimits] = {};
   };
 
+  struct RunSums {
+    Moments moments;
+    double squares = 0;  // Of the values that give the scale.
+    int counted = 0;
+    int zeroed = 0;
+    double excess[kLimits] = {};
+    int worst = 0;
+  };
+
   RunShape runs;
   double unit = 1;  // A power of two that keeps the squares in range.
   // Errors within these tolerances are only summed.
@@ -52,12 +64,12 @@ struct ErrorFold {
   template <class Reader>
   GPUDIFF_SHARED void add(State& state, const Reader& reader, const Run& run, std::byte* /*scratch*/) const {
     Moments sums;
-    double squares = 0;  // Of the values that give the scale.
+    double squares = 0;
     int counted = 0;
     int zeroed = 0;
     double excess[kLimits] = {};
     int worst = 0;
-    reader.each(run.first, run.count, [&](const Number& a, const Number& e, int i) {
+    const auto add_element = [&](const Number& a, const Number& e, int i) {
       const bool is_complex = a.kind == Kind::complex || e.kind == Kind::complex;
       const double size = is_complex ? modulus(e.re, e.im) : fabs(e.re);
       const double error = is_complex ? modulus(a.re - e.re, a.im - e.im) : fabs(a.re - e.re);
@@ -80,7 +92,16 @@ struct ErrorFold {
       if (error - atol > state.needed_rtol * size) state.needed_rtol = (error - atol) / size;
       if (error - limits[kNoise].relative * size > excess[kNoise]) worst = i;
       for (int k = 0; k < kLimits; ++k) excess[k] = larger(excess[k], error - limits[k].relative * size);
-    });
+    };
+#ifndef __CUDA_ARCH__
+    if (RealRun values; values.read(reader, run)) {
+      const RunSums found = sum_reals(state, values);
+      std::tie(sums, squares, counted, zeroed, worst) =
+          std::tie(found.moments, found.squares, found.counted, found.zeroed, found.worst);
+      std::ranges::copy(found.excess, excess);
+    } else
+#endif
+      reader.each(run.first, run.count, add_element);
     state.moments.merge(sums);
     if (excess[kNoise] == 0) return;
 
@@ -109,6 +130,9 @@ struct ErrorFold {
   }
 
  private:
+  // What add_element() gives for real numbers, with the CPU's vector instructions.
+  RunSums sum_reals(State& state, const RealRun& values) const;
+
   GPUDIFF_SHARED double square_of(double value) const { return (value * unit) * (value * unit); }
 
   // The size of the values in one column of the nearby rows, times how much larger this row is than those.
