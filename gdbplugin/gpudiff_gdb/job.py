@@ -96,7 +96,7 @@ class Job:
             finally:
                 references.show_output()
         if isinstance(request, Compare) and isinstance(result, CheckResult):
-            suspects.remember(result.suspect)
+            suspects.remember(result.suspect, self._access.maps if result.suspect else None)
             observers.tell(result)
         return result
 

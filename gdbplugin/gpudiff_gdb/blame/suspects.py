@@ -67,13 +67,13 @@ def require_rerunnable() -> None:
     availability.require_followed()
 
 
-def at_this_stop(element: Element) -> Suspect:
+def at_this_stop(element: Element, mapped: maps.Maps | None = None) -> Suspect:
+    """`mapped` saves reading the program's map again."""
     require_rerunnable()
     inferior = gdb.selected_inferior()
     found = log.of(inferior)
-    allocations = found.allocations() if found else []
-    holder = next((it for it in allocations if 0 <= element.address - it.base < it.size), None)
-    mapped = maps.of_local(inferior.pid, inferior.pid)
+    holder = found.allocation_at(element.address) if found else None
+    mapped = mapped or maps.of_local(inferior.pid, inferior.pid)
     if found and holder:
         executable = gdb.selected_inferior().progspace.filename
         return Suspect(element, holder, position.present(found), executable, mapped, rerun.added_variables())
@@ -89,14 +89,14 @@ def at_this_stop(element: Element) -> Suspect:
     )
 
 
-def remember(element: Element | None, is_from_trace: bool = False) -> None:
+def remember(element: Element | None, mapped: maps.Maps | None = None, is_from_trace: bool = False) -> None:
     """The first suspect of a comparison or a trace, at the stop where it was found."""
     global _compared, _latest
     origin = "trace" if is_from_trace else "comparison"
     try:
         if element is None:
             raise Error(f"the last {origin} found no wrong element in the program. {_ALTERNATIVE}")
-        _compared = at_this_stop(element)._replace(is_from_trace=is_from_trace)
+        _compared = at_this_stop(element, mapped)._replace(is_from_trace=is_from_trace)
     except (Error, gdb.error, OSError) as error:
         _compared = str(error)
     _latest = _compared

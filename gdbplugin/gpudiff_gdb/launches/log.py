@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import struct
-from typing import Any, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import gdb
 
@@ -177,8 +177,15 @@ class Log:
         )
 
     def allocations(self) -> list[Allocation]:
-        data = self._read(self._address + _ALLOCATIONS_AT, self.header.allocation_rows * _ALLOCATION.size)
-        return [self._allocation(row) for row in _ALLOCATION.iter_unpack(data) if row[0]]
+        return [self._allocation(row) for row in self._allocation_rows() if row[0]]
+
+    def allocation_at(self, address: int) -> Allocation | None:
+        holders = (row for row in self._allocation_rows() if 0 < row[0] <= address < row[0] + row[1])
+        return next(map(self._allocation, holders), None)
+
+    def _allocation_rows(self) -> Iterator[tuple[int, ...]]:
+        size = self.header.allocation_rows * _ALLOCATION.size
+        return _ALLOCATION.iter_unpack(self._read(self._address + _ALLOCATIONS_AT, size))
 
     def _allocation(self, row: tuple[int, ...]) -> Allocation:
         kernel = self._kernel(*row[6:]).name if row[6] else None

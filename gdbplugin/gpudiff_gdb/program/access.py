@@ -17,6 +17,7 @@ from ..buffer import Buffer
 from ..scopes import frame_kept
 from . import cuda_gdb, helper, reading, relay, shadows
 from .driver import Driver
+from .maps import Maps
 from .placement import Placement
 from .process import Process
 from .waiting import NotWaited
@@ -35,6 +36,10 @@ class Access:
     @functools.cached_property
     def _process(self) -> Process:
         return Process()
+
+    @property
+    def maps(self) -> Maps:
+        return self._process.maps
 
     def __enter__(self) -> Access:
         self._scope = contextlib.ExitStack()
