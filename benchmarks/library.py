@@ -169,6 +169,8 @@ def cpu_rows(facts: list[str]) -> Iterator[Row]:
         one_pass = bare_pass(actual, expected, MISMATCHES)
         report = whole_report(actual, expected)
         numpy = measure(failing(lambda: np.testing.assert_allclose(actual, expected, 1.3e-6, 1e-5)), 0)
+        all_wrong = bare_pass(expected + 1, expected, len(expected))
     yield within("CPU pass, one core", one_pass, 1.5, "`memcmp` of equal buffers", floor)
     yield within("CPU, whole report, one core", report, 0.1, "`numpy.testing.assert_allclose`", numpy)
+    yield without_target("CPU pass, every element differs, one core", all_wrong, "the plain pass", one_pass)
     yield without_target("CPU pass, all cores", bare_pass(actual, expected, MISMATCHES), "one core", one_pass)
