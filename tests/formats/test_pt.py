@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -32,6 +34,14 @@ def test_pytorch_opens_written_safetensors(torch, tmp_path, name):
     assert (tensor.dtype, tensor.float().tolist()) == (getattr(torch, name), [0, 1, 2, 3])
 
 
+def loads_safely(torch, path):
+    try:
+        torch.load(path, weights_only=True)
+    except pickle.UnpicklingError:
+        return False
+    return True
+
+
 @pytest.mark.parametrize("zipped", [True, False])
 def test_a_checkpoint(torch, tmp_path, zipped):
     tensors = {
@@ -45,10 +55,20 @@ def test_a_checkpoint(torch, tmp_path, zipped):
     content, path = {"epoch": 3, "model": [tensors]}, tmp_path / "checkpoint"
     content["itself"] = content
     torch.save(content, path, _use_new_zipfile_serialization=zipped)
+    if not (zipped or loads_safely(torch, path)):
+        with pytest.raises(Error, match=r"from before PyTorch 1\.6.*save it again"):
+            formats.keys(str(path), by_magic=True)
+        return
     assert formats.keys(str(path), by_magic=True) == [f"model.0.{name}" for name in tensors]
     for name, tensor in tensors.items():
         array = load(path, f"model.0.{name}", by_magic=True)
         assert (array.shape, array.tolist()) == (tensor.shape, tensor.to_dense().tolist())
+
+
+def test_one_state_under_two_names_has_both(torch, tmp_path):
+    state = {"weight": torch.ones(2)}
+    torch.save({"best": state, "last": state}, tmp_path / "a.pt")
+    assert formats.keys(str(tmp_path / "a.pt")) == ["best.weight", "last.weight"]
 
 
 def test_python_objects_are_never_unpickled(torch, tmp_path):
@@ -66,10 +86,14 @@ def test_refusals(torch, tmp_path):
     path, deep = tmp_path / "a.PTH", torch.ones(1)
     for _ in range(33):
         deep = [deep]
+    wide = [0] * 1000
+    for _ in range(5):
+        wide = [wide] * 1000
     for content, message in [
         ({"epoch": 3}, "no arrays"),
         (torch.ones(2, device="meta"), "meta"),
         (deep, "limit of 32"),
+        (wide, "repeat over 1,000,000"),
         ({"a": torch.ones(1), "b": torch.ones(1)}, "'a', 'b'"),
     ]:
         torch.save(content, path)

@@ -9,6 +9,8 @@ MAX_NPY_HEADER = 64 << 10
 # The list of arrays in a .safetensors or .npz file: room for over 100,000 of them.
 MAX_INDEX = 16 << 20
 MAX_NESTING = 32
+# Entries of containers that a file names more than once. A few such containers can stand for billions.
+MAX_REPEATED = 1_000_000
 PIECE_BYTES = 8 << 20
 
 

@@ -3,13 +3,13 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 from gpudiff.dtypes import NAMES
 from gpudiff.formats.archive import member_names
 from gpudiff.formats.cache import cached
-from gpudiff.formats.limits import MAX_NESTING, checked_size
+from gpudiff.formats.limits import MAX_NESTING, MAX_REPEATED, checked_size
 from gpudiff.formats.messages import choose_key, damaged, refuse_key
 from gpudiff.formats.source import scratch
 from gpudiff.formats.stored import Stored, keep
@@ -94,20 +94,37 @@ def _load(file: BinaryIO) -> list[tuple[str, Any]]:
                 f"it holds a Python object ({found[1]}), and those are never unpickled; "
                 "save only tensors, such as a state_dict()"
             ) from error
+        if "not in the zipfile format" in str(error):
+            raise Error(
+                f"it is in the format from before PyTorch 1.6, which PyTorch {torch.__version__} cannot load "
+                "safely; if you trust the file, load it yourself and save it again with torch.save"
+            ) from error
         raise damaged(".pt", "PyTorch's weights_only loader cannot read it") from error
-    return list(_tensors(content, (), set()))
+    return _tensors(content)
 
 
-def _tensors(node: object, path: tuple[str, ...], seen: set[int]) -> Iterator[tuple[str, Any]]:
+def _tensors(content: object) -> list[tuple[str, Any]]:
     """The tensors in nested dicts and lists, under keys such as `model.layers.0`."""
     import torch
 
-    if isinstance(node, torch.Tensor):
-        yield ".".join(path), node
-    # Containers can hold themselves or each other, so each is entered once.
-    elif isinstance(node, Mapping | list | tuple) and id(node) not in seen:
-        if len(path) >= MAX_NESTING:
-            raise Error(f"its containers nest deeper than the limit of {MAX_NESTING}; save a flat dict")
-        seen.add(id(node))
-        for name, child in node.items() if isinstance(node, Mapping) else enumerate(node):
-            yield from _tensors(child, (*path, str(name)), seen)
+    found: list[tuple[str, Any]] = []
+    seen: set[int] = set()
+    repeated = 0
+
+    # A container may stand under several keys, and may hold one of those above it.
+    def visit(node: object, path: tuple[str, ...], above: tuple[int, ...]) -> None:
+        nonlocal repeated
+        if isinstance(node, torch.Tensor):
+            found.append((".".join(path), node))
+        elif isinstance(node, Mapping | list | tuple) and id(node) not in above:
+            if len(path) >= MAX_NESTING:
+                raise Error(f"its containers nest deeper than the limit of {MAX_NESTING}; save a flat dict")
+            repeated += len(node) if id(node) in seen else 0
+            if repeated > MAX_REPEATED:
+                raise Error(f"its containers repeat over {MAX_REPEATED:,} entries; save a flat dict")
+            seen.add(id(node))
+            for name, child in node.items() if isinstance(node, Mapping) else enumerate(node):
+                visit(child, (*path, str(name)), (*above, id(node)))
+
+    visit(content, (), ())
+    return found
