@@ -40,6 +40,29 @@ def test_a_line_each_then_the_first_mismatch_then_the_lone_keys(compare):
     assert [row["report"] and row["report"]["mismatches"] for row in found["arrays"]] == [0, 12, 12, None]
 
 
+def test_a_group_of_keys_stands_for_a_file(compare):
+    np.savez("wrapped.npz", **{"model.x": RAMP, "model.y": RAMP + 1, "models.x": RAMP, "step": 3})
+    np.savez("flat.npz", x=RAMP, y=RAMP)
+    status, text = compare("flat.npz", "wrapped.npz")
+    assert status == 1
+    assert "Give wrapped.npz:model, which has 2 of the other side's keys." in text
+
+    status, text = compare("wrapped.npz:model", "flat.npz", "--save", "wrong.npz", "--truth", "flat.npz")
+    assert (status, text.splitlines()[-1]) == (1, "1 of 2 arrays match.")
+    assert "wrapped.npz:model.y vs flat.npz:y" in text and "Only in" not in text
+    assert len(np.load("wrong.npz")["actual"]) == RAMP.size
+    assert "no key 'mod'" in compare("wrapped.npz:mod", "flat.npz")[1]
+    assert "add :KEY" in compare("wrapped.npz:step", "flat.npz")[1]
+
+
+def test_two_groups_of_an_hdf5_file(compare):
+    with pytest.importorskip("h5py").File("run.h5", "w") as file:
+        file["cpu/fields/u"] = file["gpu/fields/u"] = RAMP
+    found = json.loads(compare("run.h5:/gpu/", "run.h5:cpu", "--json")[1])
+    assert (found["match"], [row["key"] for row in found["arrays"]]) == (True, ["fields/u"])
+    assert "Give run.h5:gpu, which" in compare("run.h5:gpu/fields", "run.h5:cpu")[1]
+
+
 def test_exit_statuses(compare):
     np.savez("a.npz", x=RAMP, y=RAMP)
     np.savez("fewer.npz", x=RAMP)

@@ -1,5 +1,7 @@
 """`gpudiff compare A B` for two files of several arrays."""
 
+import re
+from collections import Counter
 from typing import Any, NamedTuple
 
 from gpudiff import formats
@@ -9,6 +11,11 @@ from gpudiff.formats.messages import printable
 from gpudiff_common.errors import Error, ShapesDiffer
 from gpudiff_common.protocol.jobs import CheckResult, Compare
 from gpudiff_common.protocol.operands import FileOperand, Operand
+
+_SEPARATORS = "./"
+
+# From a key as the report shows it to the key in the file.
+Keys = dict[str, str]
 
 
 class Row(NamedTuple):
@@ -35,6 +42,7 @@ class Outcome(NamedTuple):
     rows: list[Row]
     # The keys that each side alone has.
     alone: tuple[list[str], list[str]]
+    advice: str | None
 
     @property
     def status(self) -> int:
@@ -69,49 +77,95 @@ class Outcome(NamedTuple):
             if row.result and row is not first
             for warning in row.result.warnings
         ]
+        if self.advice:
+            lines.append(self.advice)
         matches = sum(row.match is True for row in self.rows)
         total = len(self.rows) + sum(map(len, self.alone))
         return "\n".join([*lines, f"{matches:,} of {total:,} arrays match."])
 
 
 def compare(request: Compare) -> Outcome | CheckResult:
-    """Key by key if neither file is given a key and one has several. Otherwise it is one comparison."""
+    """Key by key if the sides are whole files and one has several arrays, or if one is a group of keys."""
     with parsing_once():
-        actual, expected = map(_keys, request.operands[:2])
-        if not (actual and expected and max(len(actual), len(expected)) > 1):
+        if not any(map(_has_key, request.operands[:2])):
+            keys = list(map(_keys, request.operands[:2]))
+            return _each(request, keys) if all(keys) and max(map(len, keys)) > 1 else jobs.compare(request)
+        # Listing a file can take much longer than opening one array, so a key is first taken for an array's.
+        try:
             return jobs.compare(request)
-        if request.options.shape or request.options.slice:
-            raise Error("--shape and --slice describe one array. Name it on both sides, as in FILE:KEY.")
-        rows = [_row(_with_key(request, key), key) for key in filter(set(expected).__contains__, actual)]
-        first = _first_mismatch(rows)
-        if first and (request.options.save or request.options.plot):
-            jobs.compare(_with_key(request, first.key))
-    alone = _missing(actual, expected), _missing(expected, actual)
-    return Outcome((request.operands[0].label, request.operands[1].label), rows, alone)
+        except Error:
+            keys = list(map(_keys, request.operands[:2]))
+            if not all(keys):
+                raise
+        return _each(request, keys)
+
+
+def _each(request: Compare, keys: list[Keys]) -> Outcome:
+    if request.options.shape or request.options.slice:
+        raise Error("--shape and --slice describe one array. Name it on both sides, as in FILE:KEY.")
+    actual, expected = keys
+    keys = [*keys, *map(_keys, request.operands[2:])]
+    rows = [_row(_with_key(request, keys, key), key) for key in actual if key in expected]
+    first = _first_mismatch(rows)
+    if first and (request.options.save or request.options.plot):
+        jobs.compare(_with_key(request, keys, first.key))
+    alone = [key for key in actual if key not in expected], [key for key in expected if key not in actual]
+    one, other = request.operands[:2]
+    advice = None if rows else _advice(request, keys)
+    return Outcome((one.label, other.label), rows, alone, advice)
+
+
+def _advice(request: Compare, keys: list[Keys]) -> str:
+    """For sides with no key in common, as when one wraps the other's arrays in `model` or `module`."""
+    groups = Counter(
+        _label(request.operands[side], whole[: separator.start()])
+        for side in (0, 1)
+        for whole in keys[side].values()
+        for separator in re.finditer(f"[{_SEPARATORS}]", whole)
+        if whole[separator.end() :] in keys[1 - side]
+    )
+    if not groups:
+        return "No key is on both sides. Name two arrays, as in FILE:KEY."
+    ((label, count),) = groups.most_common(1)
+    return f"No key is on both sides. Give {label}, which has {count:,} of the other side's keys."
 
 
 def _first_mismatch(rows: list[Row]) -> Row | None:
     return next((row for row in rows if row.result and not row.match), None)
 
 
-def _keys(operand: Operand) -> list[str]:
-    if isinstance(operand, FileOperand) and operand.key is None:
-        return formats.keys(operand.path, operand.by_magic)
-    return []
+def _has_key(operand: Operand) -> bool:
+    return isinstance(operand, FileOperand) and operand.key is not None
 
 
-def _missing(keys: list[str], others: list[str]) -> list[str]:
-    known = set(others)
-    return [key for key in keys if key not in known]
+def _keys(operand: Operand) -> Keys:
+    """Those of a file, or of a group in it. Empty for a single array."""
+    if not isinstance(operand, FileOperand):
+        return {}
+    listed = formats.keys(operand.path, operand.by_magic)
+    if operand.key is None:
+        return {key: key for key in listed}
+    if operand.key in listed:
+        return {}
+    group = operand.key.strip(_SEPARATORS)
+    starts = tuple(group + separator for separator in _SEPARATORS)
+    return {key[len(group) + 1 :]: key for key in listed if key.startswith(starts)}
 
 
-def _with_key(request: Compare, key: str) -> Compare:
+def _label(operand: Operand, key: str) -> str:
+    """Of the same file, with another key."""
+    own = f":{operand.key}" if isinstance(operand, FileOperand) and operand.key is not None else ""
+    return printable(f"{operand.label.removesuffix(own)}:{key}")
+
+
+def _with_key(request: Compare, keys: list[Keys], key: str) -> Compare:
     """A file given as --truth takes the key too."""
-    operands = tuple(
-        it.replace(key=key, label=printable(f"{it.label}:{key}")) if index < 2 or _keys(it) else it
-        for index, it in enumerate(request.operands)
-    )
-    return request.replace(operands=operands)
+
+    def narrowed(operand: Operand, known: Keys) -> Operand:
+        whole = known.get(key, key)
+        return operand.replace(key=whole, label=_label(operand, whole)) if known else operand
+
+    return request.replace(operands=tuple(map(narrowed, request.operands, keys)))
 
 
 def _row(request: Compare, key: str) -> Row:
