@@ -42,6 +42,44 @@ def test_shapes(): assert_allclose(bad, good[:3])
 def test_expected():
     with pytest.raises(AssertionError): assert_allclose(bad, good)
 """
+FORMS = """
+import queue
+import unittest
+
+import numpy as np
+from numpy import allclose as same
+
+good = np.ones((8, 16))
+noisy = good + 1e-4
+bad = noisy.copy()
+bad[:, 15] = 0
+outputs = {"y": bad}
+
+def assert_verbose_allclose(one, other, rtol=0, atol=1e-3):
+    if (abs(one - other) > atol + rtol * abs(other)).any():
+        raise AssertionError("they differ")
+
+def test_bound(): assert np.abs(bad - good).max() < 1e-3
+def test_baseline(): assert abs(bad - good).max().item() <= 2 * abs(noisy - good).max().item() + 1e-9
+def test_strict(): assert float(np.max(np.abs(bad - good))) < 1
+def test_isclose(): assert np.isclose(bad, good, atol=1e-3).all()
+def test_operator(): assert np.all(bad == noisy)
+def test_renamed(): assert same(outputs.get("y"), np.stack([*np.ones_like(bad)]), 1e-3) is True
+def test_helper(): assert_verbose_allclose(bad, good)
+class TestCase(unittest.TestCase):
+    def test_less(self): self.assertLess(abs(bad - good).max(), 1e-3)
+
+def test_other_mean(): assert abs(bad - good).mean() < 1e-3
+def test_other_axis(): assert abs(bad - good)[0].max(axis=0) < 1e-3
+def test_other_negated(): assert not (bad == bad).all()
+def test_other_numbers(): assert abs(2 - 1) < 0.5
+
+results = queue.Queue()
+def test_queue():
+    results.put(bad), results.put(good)
+    assert np.allclose(results.get(), good)
+def test_queue_kept(): assert results.qsize() == 1
+"""
 TORCH_SUITE = """
 import torch
 
@@ -53,6 +91,8 @@ def test_close(): torch.testing.assert_close((good, bad), (good, good), rtol=1e-
 def test_default(): torch.testing.assert_close(bad.bfloat16(), good.bfloat16())
 def test_allclose(): assert torch.allclose(bad.cpu(), good.cpu(), atol=1e-3)
 def test_equal(): assert torch.equal(bad, good)
+def test_method(): assert bad.allclose(good, atol=1e-3)
+def test_bound(): assert (bad - good).float().abs().max().item() <= 1e-3 * good.abs().max().item()
 """
 
 
@@ -81,6 +121,13 @@ def test_the_report_follows_numpys_failures(tmp_path):
     assert found == {"other": ""}
 
 
+def test_the_forms_that_kernels_are_tested_with(tmp_path):
+    found = failures(tmp_path, FORMS, "--gpudiff")
+    assert "`results.get()` would have to run again" in found.pop("queue")
+    assert [found.pop(f"other_{name}") for name in ("mean", "axis", "negated", "numbers")] == [""] * 4
+    assert ["MISMATCH  8 of 128 differ" in text for text in found.values()] == [True] * 8, found
+
+
 def test_without_the_flag_nothing_is_added_or_imported(tmp_path):
     found = failures(tmp_path, SUITE + 'def test_last(): assert "gpudiff" not in sys.modules\n')
     assert (len(found), set(found.values())) == (10, {""})
@@ -91,4 +138,4 @@ def test_the_report_follows_pytorchs_failures(tmp_path):
     found = failures(tmp_path, TORCH_SUITE, "--gpudiff")
     assert "128 of 128 differ" in found.pop("equal")
     assert "Item [1]" in found["close"]
-    assert ["MISMATCH  8 of 128 differ" in text for text in found.values()] == [True] * 3
+    assert ["MISMATCH  8 of 128 differ" in text for text in found.values()] == [True] * 5

@@ -33,7 +33,7 @@ def _find(failure: AssertionError) -> Comparison | None:
     frame, line = next(
         (frame, line) for frame, line in reversed(frames) if "__unittest" not in frame.f_globals
     )
-    return statements.of_line(frame, line)
+    return statements.of_line(frame, line) or functions.of_own_helper(frame)
 
 
 def _report(comparison: Comparison) -> str | None:

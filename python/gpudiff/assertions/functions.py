@@ -1,8 +1,12 @@
 """The assertion functions that gpudiff knows, and the rule that each applies."""
 
+import re
 from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, NamedTuple
+
+# From a function's variables to the keywords of gpudiff.compare().
+Rule = Callable[[Mapping[str, Any]], dict[str, Any]]
 
 
 class Comparison(NamedTuple):
@@ -34,7 +38,7 @@ def _ulps(given: Mapping[str, Any]) -> dict[str, Any]:
 
 # By package and function. The sides are the first two parameters. The assertions of JAX, Chex and Triton
 # call NumPy's.
-_RULES: dict[tuple[str, str], Callable[[Mapping[str, Any]], dict[str, Any]]] = {
+_RULES: dict[tuple[str, str], Rule] = {
     ("torch", "assert_close"): tolerances,
     ("torch", "assertEqual"): tolerances,
     ("numpy", "assert_allclose"): tolerances,
@@ -55,10 +59,21 @@ def package_of(module: str | None) -> str:
 
 
 def of_frame(frame: FrameType) -> Comparison | None:
+    rule = _RULES.get((package_of(frame.f_globals.get("__name__")), frame.f_code.co_name))
+    return _of_parameters(frame, rule) if rule else None
+
+
+def of_own_helper(frame: FrameType) -> Comparison | None:
+    """A project's function such as `assert_verbose_allclose(a, b, rtol, atol)` is taken to mean the usual."""
+    has_tolerances = all(isinstance(frame.f_locals.get(name), int | float) for name in ("rtol", "atol"))
+    is_helper = has_tolerances and re.match(r"_*assert\w*close", frame.f_code.co_name, re.IGNORECASE)
+    return _of_parameters(frame, tolerances) if is_helper else None
+
+
+def _of_parameters(frame: FrameType, rule: Rule) -> Comparison | None:
     code, given = frame.f_code, frame.f_locals
-    rule = _RULES.get((package_of(frame.f_globals.get("__name__")), code.co_name))
     sides = [name for name in code.co_varnames[: code.co_argcount] if name != "self"][:2]
     # A decorator's wrapper may have the function's name, and takes *args.
-    if rule is None or len(sides) < 2:
+    if len(sides) < 2:
         return None
     return Comparison(given[sides[0]], given[sides[1]], rule(given))
