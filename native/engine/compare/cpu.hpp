@@ -116,9 +116,19 @@ typename Fold::State fold_share(const Walk& walk, const Fold& fold, size_t worke
   typename Fold::State state{};
   const RunReader<Screen> reader(walk);
   const RunShape runs = fold.runs.within(walk.count);
+  const uint64_t per_row = runs.per_row();
+  // Where a side is stored by columns, neighbouring rows share their cache lines, so they are taken together.
+  const Position& step = reader.step();
+  const bool is_strided = larger(std::abs(step.actual), std::abs(step.expected)) >= 64;
+  const uint64_t band = is_strided ? 64 * per_row : runs.count(walk.count);
+  const uint64_t apart = is_strided ? per_row : 1;
   const uint64_t end = share_start(runs.count(walk.count), worker + 1, workers);
-  for (uint64_t index = share_start(runs.count(walk.count), worker, workers); index < end; ++index) {
-    fold.add(state, reader, runs.run(index), scratch);
+  for (uint64_t first = share_start(runs.count(walk.count), worker, workers); first < end; first += band) {
+    const uint64_t band_end = smaller(first + band, end);
+    for (uint64_t column = first; column < smaller(first + apart, band_end); ++column) {
+      for (uint64_t index = column; index < band_end; index += apart)
+        fold.add(state, reader, runs.run(index), scratch);
+    }
   }
   return state;
 }
