@@ -55,8 +55,8 @@ bad = noisy.copy()
 bad[:, 15] = 0
 outputs = {"y": bad}
 
-def assert_verbose_allclose(one, other, rtol=0, atol=1e-3):
-    if (abs(one - other) > atol + rtol * abs(other)).any():
+def assert_verbose_allclose(ref, out, rtol=0, atol=1e-3):
+    if (abs(out - ref) > atol + rtol * abs(ref)).any():
         raise AssertionError("they differ")
 
 def test_bound(): assert np.abs(bad - good).max() < 1e-3
@@ -65,7 +65,7 @@ def test_strict(): assert float(np.max(np.abs(bad - good))) < 1
 def test_isclose(): assert np.isclose(bad, good, atol=1e-3).all()
 def test_operator(): assert np.all(bad == noisy)
 def test_renamed(): assert same(outputs.get("y"), np.stack([*np.ones_like(bad)]), 1e-3) is True
-def test_helper(): assert_verbose_allclose(bad, good)
+def test_helper(): assert_verbose_allclose(good, bad)
 class TestCase(unittest.TestCase):
     def test_less(self): self.assertLess(abs(bad - good).max(), 1e-3)
 
@@ -73,6 +73,24 @@ def test_other_mean(): assert abs(bad - good).mean() < 1e-3
 def test_other_axis(): assert abs(bad - good)[0].max(axis=0) < 1e-3
 def test_other_negated(): assert not (bad == bad).all()
 def test_other_numbers(): assert abs(2 - 1) < 0.5
+
+def assert_sum_close(a, b, rtol=0, atol=1e-3): assert (a + b).sum() == 0
+def test_other_helper(): assert_sum_close(bad, good)
+
+class Counting:
+    reads = 0
+    close = staticmethod(np.allclose)
+    @property
+    def line(self):
+        Counting.reads += 1
+        return "a"
+counting = Counting()
+def test_other_property(): assert counting.line.startswith("z")
+def test_property_read_once(): assert Counting.reads == 1
+def test_member(): assert counting.close(bad, good, 1e-3)
+
+def test_broadcast(): assert abs(bad[0, :, None] - good[0]).max() < 1e-3
+def test_key(): assert np.allclose(max([bad], key=id), good)
 
 results = queue.Queue()
 def test_queue():
@@ -124,8 +142,11 @@ def test_the_report_follows_numpys_failures(tmp_path):
 def test_the_forms_that_kernels_are_tested_with(tmp_path):
     found = failures(tmp_path, FORMS, "--gpudiff")
     assert "`results.get()` would have to run again" in found.pop("queue")
-    assert [found.pop(f"other_{name}") for name in ("mean", "axis", "negated", "numbers")] == [""] * 4
-    assert ["MISMATCH  8 of 128 differ" in text for text in found.values()] == [True] * 8, found
+    assert "would have to run again" in found.pop("key")
+    assert "the shapes (16, 1) and (16,) were broadcast to (16, 16)" in found.pop("broadcast")
+    assert [found.pop(name) for name in list(found) if name.startswith("other_")] == [""] * 6
+    assert "with `out` as actual and `ref` as expected" in found["helper"] and "are 0" in found["helper"]
+    assert ["MISMATCH  8 of 128 differ" in text for text in found.values()] == [True] * 9, found
 
 
 def test_without_the_flag_nothing_is_added_or_imported(tmp_path):

@@ -40,7 +40,7 @@ def _report(comparison: Comparison) -> str | None:
     for path, actual, expected in _pairs("", comparison.actual, comparison.expected):
         report = compare(actual, expected, **comparison.options)
         if not report.match:
-            return f"Item {path}:\n{report}" if path else str(report)
+            return comparison.heading + (f"Item {path}:\n{report}" if path else str(report))
     return None
 
 

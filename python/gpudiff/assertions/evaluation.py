@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import inspect
 from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
@@ -20,7 +21,7 @@ _WITHOUT_EFFECT = (
     *CONVERSIONS,
     *("view", "reshape", "flatten", "ravel", "squeeze", "unsqueeze", "t", "transpose", "permute"),
     *("abs", "max", "amax", "min", "mean", "zeros_like", "ones_like", "full_like", "from_numpy"),
-    *("stack", "cat", "concatenate"),
+    *("stack", "cat", "concatenate", "array", "tensor", "size", "device"),
 )
 _BUILTINS = (abs, bool, float, len, max, min)
 
@@ -29,21 +30,40 @@ def is_library(value: object) -> bool:
     return isinstance(value, ModuleType) and package_of(value.__name__) in PACKAGES
 
 
+def look_up(node: ast.expr, frame: FrameType) -> object:
+    """What `a.b["c"]` stands for, found without running any code. None if that does not tell."""
+    match node:
+        case ast.Name(id=name):
+            return {**frame.f_builtins, **frame.f_globals, **frame.f_locals}.get(name)
+        case ast.Attribute(value=owner, attr=name):
+            found = inspect.getattr_static(look_up(owner, frame), name, None)
+            return found.__func__ if type(found) is staticmethod else found
+        case ast.Subscript(value=owner, slice=ast.Constant(value=key)):
+            table = look_up(owner, frame)
+            return table.get(key) if type(table) is dict else None
+    return None
+
+
+def _is_safe(owner: object, name: str | None) -> bool:
+    """A name alone does not tell: `get` copies a CuPy array, and empties a queue."""
+    if name is None:
+        return any(owner is builtin for builtin in _BUILTINS)
+    if name not in _WITHOUT_EFFECT:
+        return False
+    if is_library(owner) or (is_array(owner) and name in CONVERSIONS):
+        return True
+    definer = next((base for base in type(owner).__mro__ if name in vars(base)), object)
+    return definer is dict or package_of(definer.__module__) in (*PACKAGES, "jaxlib")
+
+
 def evaluate(expression: ast.expr, frame: FrameType) -> Any:
     refusal = Error(
         f"`{ast.unparse(expression)}` would have to run again. Keep its result in a variable, "
         "or use assert_close or assert_allclose."
     )
 
-    # A name alone does not tell: `get` copies a CuPy array, and empties a queue.
     def checked(owner: Any, name: str | None) -> Callable[..., Any]:
-        if name is None:
-            is_safe = any(owner is builtin for builtin in _BUILTINS)
-        else:
-            is_safe = name in _WITHOUT_EFFECT and (
-                is_array(owner) or is_library(owner) or type(owner) is dict
-            )
-        if not is_safe:
+        if not _is_safe(owner, name):
             raise refusal
         function: Callable[..., Any] = owner if name is None else getattr(owner, name)
         return function
@@ -51,6 +71,8 @@ def evaluate(expression: ast.expr, frame: FrameType) -> Any:
     tree = ast.Expression(copy.deepcopy(expression))
     for node in list(ast.walk(tree)):
         if isinstance(node, ast.NamedExpr | ast.Await | ast.comprehension):
+            raise refusal
+        if isinstance(node, ast.keyword) and node.arg in ("out", "key", None):
             raise refusal
         if isinstance(node, ast.Call):
             called = node.func

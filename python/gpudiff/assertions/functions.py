@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 # From a function's variables to the keywords of gpudiff.compare().
@@ -14,6 +14,7 @@ class Comparison(NamedTuple):
     expected: Any
     # Keywords of gpudiff.compare().
     options: dict[str, Any]
+    heading: str = ""
 
 
 def tolerances(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,6 +53,7 @@ _RULES: dict[tuple[str, str], Rule] = {
     ("cupy", "assert_allclose"): tolerances,
     ("cupy", "assert_array_equal"): _equality,
 }
+_HELPER = re.compile(r"_*assert_?((verbose|tensors?|arrays?)_?)?(all_?)?close(_verbose)?", re.IGNORECASE)
 
 
 def package_of(module: str | None) -> str:
@@ -64,15 +66,26 @@ def of_frame(frame: FrameType) -> Comparison | None:
 
 
 def of_own_helper(frame: FrameType) -> Comparison | None:
-    """A project's function such as `assert_verbose_allclose(a, b, rtol, atol)` is taken to mean the usual."""
+    """Only by a general name: `assert_matmul_close(a, b)` may take inputs, and compute what it compares."""
+    code = frame.f_code
     has_tolerances = all(isinstance(frame.f_locals.get(name), int | float) for name in ("rtol", "atol"))
-    is_helper = has_tolerances and re.match(r"_*assert\w*close", frame.f_code.co_name, re.IGNORECASE)
-    return _of_parameters(frame, tolerances) if is_helper else None
+    found = _of_parameters(frame, tolerances) if has_tolerances and _HELPER.fullmatch(code.co_name) else None
+    if not found:
+        return None
+    first, second = _sides(code)
+    if re.search("ref|expect|desired|want", first):
+        first, second, found = second, first, found._replace(actual=found.expected, expected=found.actual)
+    return found._replace(
+        heading=f"Of {code.co_name}(), with `{first}` as actual and `{second}` as expected:\n"
+    )
+
+
+def _sides(code: CodeType) -> list[str]:
+    return [name for name in code.co_varnames[: code.co_argcount] if name != "self"][:2]
 
 
 def _of_parameters(frame: FrameType, rule: Rule) -> Comparison | None:
-    code, given = frame.f_code, frame.f_locals
-    sides = [name for name in code.co_varnames[: code.co_argcount] if name != "self"][:2]
+    sides, given = _sides(frame.f_code), frame.f_locals
     # A decorator's wrapper may have the function's name, and takes *args.
     if len(sides) < 2:
         return None

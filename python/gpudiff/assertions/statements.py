@@ -1,13 +1,18 @@
 """Finds the comparison in a statement such as `assert torch.allclose(a, b)`, whose call has returned."""
 
 import ast
+import contextlib
 import linecache
 import math
 from types import FrameType
 from typing import Any, NamedTuple
 
-from gpudiff.assertions.evaluation import CONVERSIONS, PACKAGES, evaluate, is_library
+import numpy as np
+
+from gpudiff.arrays import is_array
+from gpudiff.assertions.evaluation import CONVERSIONS, PACKAGES, evaluate, is_library, look_up
 from gpudiff.assertions.functions import Comparison, package_of, tolerances
+from gpudiff_common.errors import Error
 
 _CLOSE = {"rtol": 1e-5, "atol": 1e-8, "equal_nan": False}
 _EQUAL = {"rtol": 0, "atol": 0, "equal_nan": False}
@@ -34,6 +39,16 @@ def of_line(frame: FrameType, line: int) -> Comparison | None:
                 ):
                     return _Reader(frame).bounded_error(a, b, is_strict=name == "assertLess")
     return None
+
+
+def _refuse_broadcast(actual: tuple[int, ...], expected: tuple[int, ...]) -> None:
+    """compare() takes (8, 1) and (8,) for one shape, where the statement compared 64 pairs."""
+    with contextlib.suppress(ValueError):
+        both = np.broadcast_shapes(actual, expected)
+        if actual and expected and math.prod(both) > min(math.prod(actual), math.prod(expected)):
+            raise Error(
+                f"the shapes {actual} and {expected} were broadcast to {both}. Give both sides one shape."
+            )
 
 
 class _Reader:
@@ -78,7 +93,9 @@ class _Reader:
         return self._between(call.arguments[0], call.arguments[1], known[call.name] | given)
 
     def _between(self, actual: ast.expr, expected: ast.expr, rule: dict[str, Any]) -> Comparison:
-        return Comparison(evaluate(actual, self._frame), evaluate(expected, self._frame), tolerances(rule))
+        sides = [evaluate(node, self._frame) for node in (actual, expected)]
+        _refuse_broadcast(*(tuple(getattr(side, "shape", ())) for side in sides))
+        return Comparison(sides[0], sides[1], tolerances(rule))
 
     def _argument_of(self, node: ast.expr, *names: str) -> ast.expr | None:
         """If the node calls one of those with nothing else."""
@@ -93,16 +110,17 @@ class _Reader:
         return self._unconverted(call.arguments[0]) if call and is_conversion else node
 
     def _call(self, node: ast.expr) -> Call | None:
-        match node:
-            case ast.Call(func=ast.Attribute(value=owner, attr=name)):
-                is_function = _is_dotted_name(owner) and is_library(evaluate(owner, self._frame))
-                return Call(name, node.args if is_function else [owner, *node.args], node.keywords)
-            case ast.Call(func=ast.Name() as called):
-                function = evaluate(called, self._frame)
-                if package_of(getattr(function, "__module__", None)) in (*PACKAGES, "builtins"):
-                    return Call(getattr(function, "__name__", ""), node.args, node.keywords)
+        """It runs nothing, since most failed statements are not comparisons."""
+        if not isinstance(node, ast.Call):
+            return None
+        called = node.func
+        if isinstance(called, ast.Attribute) and is_library(look_up(called.value, self._frame)):
+            return Call(called.attr, node.args, node.keywords)
+        function = look_up(called, self._frame)
+        is_known = package_of(getattr(function, "__module__", None)) in (*PACKAGES, "builtins")
+        is_method = isinstance(called, ast.Attribute) and is_array(look_up(called.value, self._frame))
+        if is_known and not is_method and hasattr(function, "__name__"):
+            return Call(function.__name__, node.args, node.keywords)
+        if isinstance(called, ast.Attribute):
+            return Call(called.attr, [called.value, *node.args], node.keywords)
         return None
-
-
-def _is_dotted_name(node: ast.expr) -> bool:
-    return _is_dotted_name(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
