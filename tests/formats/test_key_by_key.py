@@ -53,6 +53,11 @@ def test_a_group_of_keys_stands_for_a_file(compare):
     assert len(np.load("wrong.npz")["actual"]) == RAMP.size
     assert "no key 'mod'" in compare("wrapped.npz:mod", "flat.npz")[1]
     assert "add :KEY" in compare("wrapped.npz:step", "flat.npz")[1]
+    assert "but flat.npz:typo is no group" in compare("wrapped.npz:model", "flat.npz:typo")[1]
+
+    np.savez("twice.npz", **{"m.x": RAMP + 1, "m/x": RAMP, "m.y": RAMP})
+    status, text = compare("twice.npz:m", "flat.npz")
+    assert status == 2 and "two arrays of one name" in text
 
 
 def test_two_groups_of_an_hdf5_file(compare):

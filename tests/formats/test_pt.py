@@ -67,7 +67,7 @@ def test_a_checkpoint(torch, tmp_path, zipped):
 
 def test_one_state_under_two_names_has_both(torch, tmp_path):
     state = {"weight": torch.ones(2)}
-    torch.save({"best": state, "last": state}, tmp_path / "a.pt")
+    torch.save({"best": state, "last": state, "log": [list(range(2000))] * 600}, tmp_path / "a.pt")
     assert formats.keys(str(tmp_path / "a.pt")) == ["best.weight", "last.weight"]
 
 
@@ -86,7 +86,7 @@ def test_refusals(torch, tmp_path):
     path, deep = tmp_path / "a.PTH", torch.ones(1)
     for _ in range(33):
         deep = [deep]
-    wide = [0] * 1000
+    wide = [torch.ones(1)] * 1000
     for _ in range(5):
         wide = [wide] * 1000
     for content, message in [
@@ -101,4 +101,7 @@ def test_refusals(torch, tmp_path):
             load(path)
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(Error, match="cut short"):
+        load(path)
+    path.write_text("<html>404</html>")
+    with pytest.raises(Error, match=r"not a valid \.pt file"):
         load(path)

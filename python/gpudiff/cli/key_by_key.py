@@ -96,8 +96,20 @@ def compare(request: Compare) -> Outcome | CheckResult:
         except Error:
             keys = list(map(_keys, request.operands[:2]))
             if not all(keys):
+                _refuse_lone_group(request, keys)
                 raise
         return _each(request, keys)
+
+
+def _refuse_lone_group(request: Compare, keys: list[Keys]) -> None:
+    for side in (0, 1):
+        group, other = request.operands[side], request.operands[1 - side]
+        if keys[side] and _has_key(group):
+            example = _label(group, next(iter(keys[side].values())))
+            raise Error(
+                f"{group.label} is a group of arrays, but {other.label} is no group and no file of named "
+                f"arrays. Correct that, or name one array, as in {example}."
+            )
 
 
 def _each(request: Compare, keys: list[Keys]) -> Outcome:
@@ -122,7 +134,7 @@ def _advice(request: Compare, keys: list[Keys]) -> str:
         for side in (0, 1)
         for whole in keys[side].values()
         for separator in re.finditer(f"[{_SEPARATORS}]", whole)
-        if whole[separator.end() :] in keys[1 - side]
+        if whole[separator.end() :] in keys[1 - side] and whole[: separator.start()] not in keys[side]
     )
     if not groups:
         return "No key is on both sides. Name two arrays, as in FILE:KEY."
@@ -149,7 +161,13 @@ def _keys(operand: Operand) -> Keys:
         return {}
     group = operand.key.strip(_SEPARATORS)
     starts = tuple(group + separator for separator in _SEPARATORS)
-    return {key[len(group) + 1 :]: key for key in listed if key.startswith(starts)}
+    members = [key for key in listed if key.startswith(starts)]
+    found = {key[len(group) + 1 :]: key for key in members}
+    if len(found) < len(set(members)):
+        raise Error(
+            f"{operand.label} has two arrays of one name, under {' and '.join(starts)}. Give whole keys."
+        )
+    return found
 
 
 def _label(operand: Operand, key: str) -> str:

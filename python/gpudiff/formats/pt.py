@@ -16,6 +16,9 @@ from gpudiff.formats.stored import Stored, keep
 from gpudiff_common.dtypes import FOUR_BITS, split_bytes
 from gpudiff_common.errors import Error
 
+# The number that is pickled first in files from before PyTorch 1.6.
+_OLD_FORMAT = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")
+
 
 def keys(file: BinaryIO) -> list[str]:
     return [name for name, _ in _load(file) if name]
@@ -94,7 +97,7 @@ def _load(file: BinaryIO) -> list[tuple[str, Any]]:
                 f"it holds a Python object ({found[1]}), and those are never unpickled; "
                 "save only tensors, such as a state_dict()"
             ) from error
-        if "not in the zipfile format" in str(error):
+        if _OLD_FORMAT in os.pread(file.fileno(), 32, 0) and "not in the zipfile format" in str(error):
             raise Error(
                 f"it is in the format from before PyTorch 1.6, which PyTorch {torch.__version__} cannot load "
                 "safely; if you trust the file, load it yourself and save it again with torch.save"
@@ -109,6 +112,7 @@ def _tensors(content: object) -> list[tuple[str, Any]]:
 
     found: list[tuple[str, Any]] = []
     seen: set[int] = set()
+    without_tensors: set[int] = set()
     repeated = 0
 
     # A container may stand under several keys, and may hold one of those above it.
@@ -116,15 +120,22 @@ def _tensors(content: object) -> list[tuple[str, Any]]:
         nonlocal repeated
         if isinstance(node, torch.Tensor):
             found.append((".".join(path), node))
-        elif isinstance(node, Mapping | list | tuple) and id(node) not in above:
+        elif (
+            isinstance(node, Mapping | list | tuple)
+            and id(node) not in above
+            and id(node) not in without_tensors
+        ):
             if len(path) >= MAX_NESTING:
                 raise Error(f"its containers nest deeper than the limit of {MAX_NESTING}; save a flat dict")
             repeated += len(node) if id(node) in seen else 0
             if repeated > MAX_REPEATED:
                 raise Error(f"its containers repeat over {MAX_REPEATED:,} entries; save a flat dict")
             seen.add(id(node))
+            count = len(found)
             for name, child in node.items() if isinstance(node, Mapping) else enumerate(node):
                 visit(child, (*path, str(name)), (*above, id(node)))
+            if len(found) == count:
+                without_tensors.add(id(node))
 
     visit(content, (), ())
     return found
