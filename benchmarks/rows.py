@@ -79,7 +79,7 @@ def within(work: str, ours: Timing, factor: float, beside: str, peer: Timing) ->
 
 
 def at_most_more(work: str, ours: Timing, extra: float, beside: str, peer: Timing) -> Row:
-    return Row(work, ours, beside, peer, f"{extra:,.4g} ms more")
+    return Row(work, ours, beside, peer, f"{round(extra, 1):,g} ms more")
 
 
 def under(work: str, ours: Timing, limit: float, beside: str, peer: Timing) -> Row:
