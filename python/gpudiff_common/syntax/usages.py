@@ -142,7 +142,8 @@ Examples:
 SHELL_COMPARE = COMPARE._replace(
     name="gpudiff compare",
     details="""Each side is a file, ref:NAME or a number.
-Two files of several arrays are compared key by key. FILE:model takes the keys under `model`.
+Two files of several arrays are compared key by key.
+FILE:model takes the keys under `model`.
 Exit status: 0 a match, 1 a mismatch, 2 an error.""",
 )
 DUMP = Usage(
