@@ -13,11 +13,9 @@ from gpudiff.formats.limits import MAX_NESTING, MAX_REPEATED, checked_size
 from gpudiff.formats.messages import choose_key, damaged, refuse_key
 from gpudiff.formats.source import scratch
 from gpudiff.formats.stored import Stored, keep
+from gpudiff.formats.table import by_content
 from gpudiff_common.dtypes import FOUR_BITS, split_bytes
 from gpudiff_common.errors import Error
-
-# The number that is pickled first in files from before PyTorch 1.6.
-_OLD_FORMAT = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")
 
 
 def keys(file: BinaryIO) -> list[str]:
@@ -97,7 +95,8 @@ def _load(file: BinaryIO) -> list[tuple[str, Any]]:
                 f"it holds a Python object ({found[1]}), and those are never unpickled; "
                 "save only tensors, such as a state_dict()"
             ) from error
-        if _OLD_FORMAT in os.pread(file.fileno(), 32, 0) and "not in the zipfile format" in str(error):
+        # PyTorch says this of any bytes that are no archive.
+        if "not in the zipfile format" in str(error) and by_content(file):
             raise Error(
                 f"it is in the format from before PyTorch 1.6, which PyTorch {torch.__version__} cannot load "
                 "safely; if you trust the file, load it yourself and save it again with torch.save"
