@@ -65,17 +65,18 @@ template <class Fold>
 void fold_row(const Walk& walk, const Fold& fold, BlockScreen clears, BlockFold<Fold> add_block, Position at,
               int64_t width, typename Fold::State& state, std::byte* scratch) {
   const Position across = walk.axes[0].step;
-  for (; width > 0; width -= kCpuBlock) {
+  for (; width > 0; width -= kCpuBlock, at.advance(across, kCpuBlock)) {
     const int64_t count = smaller(width, kCpuBlock);
-    bool is_done = false;
-    if constexpr (Fold::kScreened) is_done = clears(walk, at, count, fold.rule);
-    if (is_done || add_block) {
-      if (!is_done) add_block(walk, at, count, fold, state, scratch);
-      at.advance(across, count);
+    if constexpr (Fold::kScreened) {
+      if (clears(walk, at, count, fold.rule)) continue;
+    }
+    if (add_block) {
+      add_block(walk, at, count, fold, state, scratch);
       continue;
     }
-    for (int64_t i = 0; i < count; ++i, at.advance(across, 1)) {
-      fold.add(state, {walk.actual_at(at), walk.expected_at(at), walk.first + at.flat}, scratch);
+    Position here = at;
+    for (int64_t i = 0; i < count; ++i, here.advance(across, 1)) {
+      fold.add(state, {walk.actual_at(here), walk.expected_at(here), walk.first + here.flat}, scratch);
     }
   }
 }

@@ -44,8 +44,7 @@ GPUDIFF_SHARED void tally_block(FloatScreen<kActual, kExpected> screen, const Wa
     const uint64_t place = first + i * across.flat - fold.first;
     const uint64_t segment = place >> fold.segment_shift;
     const auto left = static_cast<int64_t>(((segment + 1) << fold.segment_shift) - place);
-    const int64_t end =
-        std::min(count, i + (left <= across.flat ? 1 : divide_up(left, std::max<int64_t>(across.flat, 1))));
+    const int64_t end = std::min(count, i + divide_up(left, std::max<int64_t>(across.flat, 1)));
     uint64_t counted = 0;
     for (; i < end; ++i) counted += outcomes[i] & kOnlyCounts;
     tally.mismatches += counted;

@@ -5,9 +5,6 @@ from collections.abc import Callable, Mapping
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-# From a function's variables to the keywords of gpudiff.compare().
-Rule = Callable[[Mapping[str, Any]], dict[str, Any]]
-
 
 class Comparison(NamedTuple):
     actual: Any
@@ -39,7 +36,7 @@ def _ulps(given: Mapping[str, Any]) -> dict[str, Any]:
 
 # By package and function. The sides are the first two parameters. The assertions of JAX, Chex and Triton
 # call NumPy's.
-_RULES: dict[tuple[str, str], Rule] = {
+_RULES: dict[tuple[str, str], Callable[[Mapping[str, Any]], dict[str, Any]]] = {
     ("torch", "assert_close"): tolerances,
     ("torch", "assertEqual"): tolerances,
     ("numpy", "assert_allclose"): tolerances,
@@ -61,32 +58,26 @@ def package_of(module: str | None) -> str:
 
 
 def of_frame(frame: FrameType) -> Comparison | None:
-    rule = _RULES.get((package_of(frame.f_globals.get("__name__")), frame.f_code.co_name))
-    return _of_parameters(frame, rule) if rule else None
+    code, given = frame.f_code, frame.f_locals
+    rule = _RULES.get((package_of(frame.f_globals.get("__name__")), code.co_name))
+    sides = _sides(code)
+    # A decorator's wrapper may have the function's name, and takes *args.
+    if rule is None or len(sides) < 2:
+        return None
+    return Comparison(given[sides[0]], given[sides[1]], rule(given))
 
 
 def of_own_helper(frame: FrameType) -> Comparison | None:
     """Only by a general name: `assert_matmul_close(a, b)` may take inputs, and compute what it compares."""
-    code = frame.f_code
-    has_tolerances = all(isinstance(frame.f_locals.get(name), int | float) for name in ("rtol", "atol"))
-    found = _of_parameters(frame, tolerances) if has_tolerances and _HELPER.fullmatch(code.co_name) else None
-    if not found:
+    code, given = frame.f_code, frame.f_locals
+    sides = _sides(code)
+    has_tolerances = all(isinstance(given.get(name), int | float) for name in ("rtol", "atol"))
+    if not (_HELPER.fullmatch(code.co_name) and has_tolerances and len(sides) == 2):
         return None
-    first, second = _sides(code)
-    if re.search("ref|expect|desired|want", first):
-        first, second, found = second, first, found._replace(actual=found.expected, expected=found.actual)
-    return found._replace(
-        heading=f"Of {code.co_name}(), with `{first}` as actual and `{second}` as expected:\n"
-    )
+    actual, expected = reversed(sides) if re.search("ref|expect|desired|want", sides[0]) else sides
+    heading = f"Of {code.co_name}(), with `{actual}` as actual and `{expected}` as expected:\n"
+    return Comparison(given[actual], given[expected], tolerances(given), heading)
 
 
 def _sides(code: CodeType) -> list[str]:
     return [name for name in code.co_varnames[: code.co_argcount] if name != "self"][:2]
-
-
-def _of_parameters(frame: FrameType, rule: Rule) -> Comparison | None:
-    sides, given = _sides(frame.f_code), frame.f_locals
-    # A decorator's wrapper may have the function's name, and takes *args.
-    if len(sides) < 2:
-        return None
-    return Comparison(given[sides[0]], given[sides[1]], rule(given))
