@@ -1,9 +1,6 @@
 // The fold that measures all errors, and holds each against the noise that its surroundings allow.
 #pragma once
 
-#include <algorithm>
-#include <tuple>
-
 #include "engine/compare/real_run.hpp"
 
 namespace gpudiff {
@@ -63,53 +60,15 @@ struct ErrorFold {
 
   template <class Reader>
   GPUDIFF_SHARED void add(State& state, const Reader& reader, const Run& run, std::byte* /*scratch*/) const {
-    Moments sums;
-    double squares = 0;
-    int counted = 0;
-    int zeroed = 0;
-    double excess[kLimits] = {};
-    int worst = 0;
-    const auto add_element = [&](const Number& a, const Number& e, int i) {
-      const bool is_complex = a.kind == Kind::complex || e.kind == Kind::complex;
-      const double size = is_complex ? modulus(e.re, e.im) : fabs(e.re);
-      const double error = is_complex ? modulus(a.re - e.re, a.im - e.im) : fabs(a.re - e.re);
-      if (!(error < HUGE_VAL)) return;
-      const double difference = (a.re - e.re) * unit;
-      const double value = e.re * unit;
-      const double square = is_complex ? square_of(size) : value * value;
-      sums.error += is_complex ? square_of(error) : difference * difference;
-      sums.expected += square;
-      sums.product += difference * value;
-      if (is_complex) sums.product += (a.im - e.im) * unit * (e.im * unit);
-      if (atol == HUGE_VAL) return;
-      if (error > 0 || (size > 0 && size <= mask_size)) {
-        squares += square;
-        ++counted;
-      }
-      if (error <= atol + rtol * size) return;
-      zeroed += a.re == 0 && a.im == 0 ? 1 : 0;
-      state.needed_atol = larger(state.needed_atol, error - rtol * size);
-      if (error - atol > state.needed_rtol * size) state.needed_rtol = (error - atol) / size;
-      if (error - limits[kNoise].relative * size > excess[kNoise]) worst = i;
-      for (int k = 0; k < kLimits; ++k) excess[k] = larger(excess[k], error - limits[k].relative * size);
-    };
-#ifndef __CUDA_ARCH__
-    if (RealRun values; values.read(reader, run)) {
-      const RunSums found = sum_reals(state, values);
-      std::tie(sums, squares, counted, zeroed, worst) =
-          std::tie(found.moments, found.squares, found.counted, found.zeroed, found.worst);
-      std::ranges::copy(found.excess, excess);
-    } else
-#endif
-      reader.each(run.first, run.count, add_element);
-    state.moments.merge(sums);
+    const auto [moments, squares, counted, zeroed, excess, worst] = sum_run(state, reader, run);
+    state.moments.merge(moments);
     if (excess[kNoise] == 0) return;
 
     double scale = larger(sqrt(squares / counted) / unit, least_scale);
     const double allowed = limits[kNoise].local * scale;
-    const double others = sums.error - (excess[kNoise] * unit) * (excess[kNoise] * unit);
+    const double others = moments.error - (excess[kNoise] * unit) * (excess[kNoise] * unit);
     // A column of large values explains one error of a run, but not all of them.
-    if (excess[kNoise] > allowed && (others < sums.error / 2 || others < counted * square_of(allowed) / 4)) {
+    if (excess[kNoise] > allowed && (others < moments.error / 2 || others < counted * square_of(allowed) / 4)) {
       const double wider = column_scale(reader, run, worst);
       if (wider > 2 * scale) scale = wider;
     }
@@ -130,7 +89,41 @@ struct ErrorFold {
   }
 
  private:
-  // What add_element() gives for real numbers, with the CPU's vector instructions.
+  template <class Reader>
+  GPUDIFF_SHARED RunSums sum_run(State& state, const Reader& reader, const Run& run) const {
+#ifndef __CUDA_ARCH__
+    if (RealRun values; values.read(reader, run)) return sum_reals(state, values);
+#endif
+    RunSums sums;
+    reader.each(run.first, run.count, [&](const Number& a, const Number& e, int i) {
+      const bool is_complex = a.kind == Kind::complex || e.kind == Kind::complex;
+      const double size = is_complex ? modulus(e.re, e.im) : fabs(e.re);
+      const double error = is_complex ? modulus(a.re - e.re, a.im - e.im) : fabs(a.re - e.re);
+      if (!(error < HUGE_VAL)) return;
+      const double difference = (a.re - e.re) * unit;
+      const double value = e.re * unit;
+      const double square = is_complex ? square_of(size) : value * value;
+      sums.moments.error += is_complex ? square_of(error) : difference * difference;
+      sums.moments.expected += square;
+      sums.moments.product += difference * value;
+      if (is_complex) sums.moments.product += (a.im - e.im) * unit * (e.im * unit);
+      if (atol == HUGE_VAL) return;
+      if (error > 0 || (size > 0 && size <= mask_size)) {
+        sums.squares += square;
+        ++sums.counted;
+      }
+      if (error <= atol + rtol * size) return;
+      sums.zeroed += a.re == 0 && a.im == 0 ? 1 : 0;
+      state.needed_atol = larger(state.needed_atol, error - rtol * size);
+      if (error - atol > state.needed_rtol * size) state.needed_rtol = (error - atol) / size;
+      if (error - limits[kNoise].relative * size > sums.excess[kNoise]) sums.worst = i;
+      for (int k = 0; k < kLimits; ++k)
+        sums.excess[k] = larger(sums.excess[k], error - limits[k].relative * size);
+    });
+    return sums;
+  }
+
+  // What sum_run() gives for real numbers, with the CPU's vector instructions.
   RunSums sum_reals(State& state, const RealRun& values) const;
 
   GPUDIFF_SHARED double square_of(double value) const { return (value * unit) * (value * unit); }
