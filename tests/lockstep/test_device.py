@@ -50,6 +50,7 @@ def test_without_ipc_the_verdicts_are_the_same(stage, obstacle):
     assert {route for check in routes for route in check.values()} == {"streamed"}
 
 
+@pytest.mark.alone
 def test_ten_thousand_checks_grow_nothing(stage, program):
     sides = [stage.start(program, "repeat", 10_000, 1024, env=env) for env in (AS_REFERENCE, {})]
     for side in sides:
