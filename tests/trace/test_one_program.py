@@ -49,6 +49,32 @@ def test_a_nan_from_the_host_is_traced_to_its_copy(trace):
     assert finding["nan"]["origin"]["operation"] == "copy"
 
 
+@pytest.mark.parametrize(("kernel", "between"), [("torch", 0), ("torch", 7), ("own", 20)])
+def test_a_write_to_a_freed_tensor_is_followed(trace, kernel, between):
+    steps = "upload:a release:b" + " first:c:a" * between + f" {kernel}/root:b:a third:d:b"
+    (finding,) = trace(steps, "--nan")["findings"]
+    assert finding["launch"]["number"] == between + 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "reader"),
+    [
+        ("upload:a upload:b first/backwards:a:b third:d:b", 2),
+        ("upload:a release:b" + " first:c:a" * 8 + " torch/root:b:a third:d:b", 10),
+    ],
+    ids=["through const", "freed long ago"],
+)
+def test_the_reader_of_an_unfollowed_nan_is_not_said_to_have_made_it(trace, steps, reader):
+    (finding,) = trace(steps, "--nan")["findings"]
+    assert (finding["launch"]["number"], finding["nan"]["argument"]) == (reader, 1)
+    assert finding["nan"]["origin"]["operation"] == "unseen"
+
+
+def test_a_repeat_restores_a_tensor_that_was_freed_long_ago(trace):
+    steps = "upload:a upload:b release:b" + " first:c:a" * 8 + " torch:b:b:1.5" * 4 + " print:b"
+    assert trace(steps, "--races")["output"] == trace(steps, "--nan")["output"] != ""
+
+
 def test_a_race_is_found_and_atomics_are_noise(trace):
     results = trace(HEALTHY.replace("third", "third/race"), "--races")
     assert (named(results), listed(results, "noise")) == (

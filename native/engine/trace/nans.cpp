@@ -11,8 +11,6 @@ bool rises(const Use& use, Count count) {
   return use.is_changed() && use.after.counts[count] > use.before.counts[count];
 }
 
-uint32_t sure_nans(const State& state) { return state.counts[kNans] - state.counts[kDoubtfulNans]; }
-
 // The largest int32 has the bits of the GPU's NaN. Among no other numbers, only the kernel tells which it is.
 bool works_on_floats(const Step& step) {
   const Signature& signature = step.function->signature;
@@ -42,9 +40,9 @@ bool NanSearch::judge(const Step& step, size_t index) {
     if (input.before.counts[kNans] == 0) continue;
     const auto source = nans_.find(input.buffer);
     if (source != nans_.end() && source->second.is_reported) return false;
-    had_nans = had_nans || sure_nans(input.before) > 0 || input.before.counts[kComputedNans] == 0;
+    had_nans = had_nans || input.before.sure_nans() > 0 || input.before.counts[kComputedNans] == 0;
   }
-  if (sure_nans(use.after) == 0 && !works_on_floats(step)) {
+  if (use.after.sure_nans() == 0 && !works_on_floats(step)) {
     if (!step.function->signature.mentions_integers) {
       unchecked_.add(step,
                      "it writes the bits of a NaN into memory of unknown type, where they may be an integer");

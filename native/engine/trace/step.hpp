@@ -62,6 +62,7 @@ struct State {
   std::array<uint32_t, kCounts> counts{};
 
   static State of(const Sums& sums);
+  uint32_t sure_nans() const { return counts[kNans] - counts[kDoubtfulNans]; }
   // Integers may look like addresses, but then few of them point into an allocation.
   bool holds_addresses() const {
     return counts[kAddresses] > 0 && 4ULL * counts[kAddresses] >= counts[kAddressLike];

@@ -49,18 +49,18 @@ void* current_stream(const void* caller, int8_t device) {
 
 extern "C" {
 
-// The tracer sets this.
-__attribute__((visibility("default"))) void (*gpudiff_on_block)(uint64_t base, uint64_t size, void* stream);
+// The tracer sets this. The size is negative for a block that is freed.
+__attribute__((visibility("default"))) void (*gpudiff_on_block)(uint64_t base, int64_t size, void* stream);
 
 __attribute__((visibility("default")))
 Report report_block asm("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
 
-// The size is negative for a block that is freed.
 void report_block(void* base, int64_t size, size_t allocated, size_t reserved, Device device) {
   static Report* real;
   const void* caller = __builtin_return_address(0);
-  if (gpudiff_on_block && device.type == kCuda && size > 0) {
-    gpudiff_on_block(reinterpret_cast<uint64_t>(base), size, current_stream(caller, device.index));
+  if (gpudiff_on_block && device.type == kCuda && size != 0) {
+    void* const stream = size > 0 ? current_stream(caller, device.index) : nullptr;
+    gpudiff_on_block(reinterpret_cast<uint64_t>(base), size, stream);
   }
   if (find(real, caller, kReport) && real != report_block) real(base, size, allocated, reserved, device);
 }

@@ -29,6 +29,7 @@ struct Buffer {
   bool was_only_read = false;
   bool is_of_graph = false;
   bool is_used_outside_graph = false;
+  std::optional<uint64_t> freed_after = std::nullopt;  // The last launch before PyTorch freed this block.
 
   // As of the last step that finished.
   State state = {};

@@ -6,6 +6,21 @@
 #include "engine/trace/new_nans.hpp"
 
 namespace gpudiff::trace {
+namespace {
+
+// Only a run that scans the inputs anew can see it. Null if there is none.
+Json input_with_unfollowed_nans(const Step& step) {
+  for (size_t index = 0; index < step.uses.size(); ++index) {
+    const Use& use = step.uses[index];
+    if (use.before.sure_nans() == 0 || use.origin.kind != EventKind::unseen) continue;
+    Json input = argument_of(step, step.reference_to(index));
+    input.update({{"value", "NaN"}, {"origin", to_json(use.origin)}});
+    return input;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 Inspector::Inspector(const Settings& settings, const std::string& process, TraceWriter& writer,
                      Buffers& buffers, Recorder& recorder)
@@ -91,6 +106,7 @@ void Inspector::confirm_nans(const Inspection& inspection) {
     if (found.ruling.kind != Ruling::Kind::differs) continue;
     note.update(argument_of(step, found.ruling.reference.value()));
     note["evidence"] = evidence_.save(after, found);
+    note["input"] = input_with_unfollowed_nans(step);
   }
   writer_.write_note(to_text({{"nan", note}}));
   has_confirmed_all_ =

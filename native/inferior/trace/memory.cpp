@@ -114,6 +114,11 @@ void MemoryFollower::block_allocated(const Range& block, Device& device, CUstrea
   }
 }
 
+void MemoryFollower::block_freed(uint64_t base) {
+  const BufferPtr buffer = buffers_.at(base);
+  if (buffer && buffer->base == base && !buffer->is_of_graph) buffer->freed_after = launches_;
+}
+
 bool MemoryFollower::take_marker(const launches::Transfer& transfer, Device& device) {
   if (transfer.destination.address != device.spare_word() || transfer.value >= captured_blocks_.size())
     return false;

@@ -20,6 +20,7 @@ class MemoryFollower {
   // PyTorch's allocator has handed out this block. Null if the memory is not followed.
   CUcontext context_of_block(uint64_t base);
   void block_allocated(const Range& block, Device& device, CUstream stream);
+  void block_freed(uint64_t base);
   // Whether the transfer is one of ours, by which a graph tells that a block of its own is handed out anew.
   bool take_marker(const launches::Transfer& transfer, Device& device);
 

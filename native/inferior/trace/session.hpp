@@ -22,6 +22,7 @@ class Session {
   void made_physical(CUmemGenericAllocationHandle memory) { memory_.made_physical(memory); }
   void made_surface(CUsurfObject surface) { surfaces_.insert(surface); }
   void block_allocated(const Range& block, CUstream stream);
+  void block_freed(uint64_t base) { memory_.block_freed(base); }
   void loaded(const launches::ModuleLoad& load) { catalog_.loaded(load); }
   void unloading(void* handle);
   void context_ending(CUcontext context);

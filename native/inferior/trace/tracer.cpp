@@ -36,9 +36,10 @@ void with_session(const Action& action, bool even_if_ended = false) {
   }
 }
 
-void on_block(uint64_t base, uint64_t size, void* stream) {
+void on_block(uint64_t base, int64_t size, void* stream) {
   with_session([&](Session& session) {
-    session.block_allocated({base, size}, static_cast<CUstream>(stream));
+    if (size < 0) return session.block_freed(base);
+    session.block_allocated({base, static_cast<uint64_t>(size)}, static_cast<CUstream>(stream));
   });
 }
 

@@ -10,6 +10,8 @@ namespace {
 
 // How far before its array a pointer may be, as when indices start at 1.
 constexpr uint64_t kMostBias = 256;
+// PyTorch may free a temporary just before the launches that use it.
+constexpr uint64_t kLaunchesAfterFree = 8;
 
 // Libraries pass addresses of the host, and leftovers, in parameters that their kernels do not use.
 bool can_gpu_reach(uint64_t address) {
@@ -57,6 +59,13 @@ bool add_pointer(Work& work, const Buffers& buffers, uint64_t address, Reference
   return true;
 }
 
+// PyTorch's kernels take structs with unused members, in which the address of a large tensor can linger long
+// after it was freed. Like a pointer to const, that needs no scan after the launch.
+bool is_leftover(const launches::Launch& launch, const Step& step, const Buffer& buffer) {
+  return buffer.freed_after && launch.number > *buffer.freed_after + kLaunchesAfterFree && !launch.in_graph &&
+         step.function->name.starts_with("at::native::");
+}
+
 void add_region(Work& work, const Buffers& buffers, const launches::Region& region, uint32_t parameter,
                 CUcontext context) {
   if (region.address == 0) return;
@@ -97,6 +106,7 @@ void find_reach(const launches::Launch& launch, const KernelFacts& facts, const 
         is_untyped ? bytes.size() >= 4 && !is_high_address(word) : type.dtype && !type.is_pointer;
     if (is_number) work.step.scalars.push_back({parameter, word});
   }
+  for (Work::Touch& touch : work.touches) touch.is_read_only |= is_leftover(launch, work.step, *touch.buffer);
   for (uint32_t index = 0; index < facts.variables.size(); ++index) {
     if (const BufferPtr buffer = buffers.at(facts.variables[index].address)) {
       add_reference(work, buffer, {kFirstVariable + index}, launch.context);

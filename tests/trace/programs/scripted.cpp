@@ -1,5 +1,6 @@
 // Runs the steps on its command line, on the driver double. A step is NAME[/FLAW][:OUT[:IN[:NUMBER]]], where
 // OUT and IN are buffers from a to f. The flaw changes what a kernel does, and leaves its name.
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,7 +35,7 @@ float compute(float in, float number, int i) {
   if (name == "clamp") return fmaxf(in, 0);
   if (name == "overflow") return is_chosen ? INFINITY : in;
   if (name == "subtract") return in - in;  // NOLINT(misc-redundant-expression): it is NaN for Inf.
-  if (name == "root") return is_chosen ? sqrtf(-in) : in;
+  if (name == "root" || flaw == "root") return is_chosen ? sqrtf(-in) : in;
   return in * number + 1;
 }
 
@@ -50,6 +51,7 @@ void on_floats(float* out, const float* in, float number) {
     if (flaw == "widening" && std::isnan(value)) value = std::bit_cast<float>(0x7fff0000);
     double_host(out)[i] = name == "move" ? double_host(in)[i] : value;
   }
+  if (flaw == "backwards") double_host(const_cast<float*>(in))[kChosen] = NAN;
   if (flaw == "crash") raise(SIGKILL);
   if (flaw == "hang") pause();
 }
@@ -82,6 +84,7 @@ CUfunction kernel_named(const std::string& kernel) {
   if (kernel == "bfloat16") return add("13__nv_bfloat16", on_bits<uint16_t, 0x3f80, 0x7fff>);
   if (kernel == "float8_e4m3fn") return add("13__nv_fp8_e4m3", on_bits<uint8_t, 0x38, 0x7f>);
   if (kernel == "float8_e5m2") return add("13__nv_fp8_e5m2", on_bits<uint8_t, 0x3c, 0x7f>);
+  if (kernel == "torch") return double_kernel("_ZN2at6native6kernelEPfPKff", on_floats);
   if (kernel == "scan") return double_kernel("scan", on_flagged_sums);
   return kernel == "untyped" ? double_kernel("untyped", on_floats) : add("f", on_floats);
 }
@@ -114,6 +117,12 @@ void run_step(const std::string& step) {
   } else if (name == "export") {
     CUipcMemHandle handle;
     REQUIRE(cuIpcGetMemHandle(&handle, buffers[out]) == 0);
+  } else if (name == "release") {
+    // As PyTorch's allocator reports a block that it keeps for later.
+    using Listener = void (*)(uint64_t base, int64_t size, void* stream);
+    auto* const listener = static_cast<Listener*>(dlsym(RTLD_DEFAULT, "gpudiff_on_block"));
+    REQUIRE(listener && *listener);
+    (*listener)(buffers[out], -int64_t{kSize * sizeof(float)}, nullptr);
   } else if (name == "exit") {
     exit(3);
   } else {

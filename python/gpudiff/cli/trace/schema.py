@@ -121,6 +121,7 @@ class NanNote(TypedDict, total=False):
     argument: int | None
     operand: str
     evidence: Evidence
+    input: Input | None  # One that held NaN already, from a write that was not followed.
 
 
 class Note(TypedDict, total=False):

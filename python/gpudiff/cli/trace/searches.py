@@ -136,6 +136,7 @@ class Searches:
                             "argument": note["argument"],
                             "operand": note["operand"],
                             "evidence": note["evidence"],
+                            "nan": finding["nan"] or note["input"],
                         }
                     )
                 elif digest in note.get("digests", ()):

@@ -29,9 +29,11 @@ def describe(event: Event) -> str:
     place = f", at {event['source']}" if event.get("source") else ""
     if event["operation"] == "launch":
         return f"launch {event['number']:,}, call {event['call']:,} of {event['kernel']}{place}"
+    if event["operation"] == "unseen":
+        return f"the host or a write that was not followed, before launch {event['after_launch'] + 1:,}"
     when = f"after launch {event['after_launch']:,}" if event["after_launch"] else "before the first launch"
-    what = {"allocation": "its allocation", "unseen": "the host or a write that was not followed"}
-    return f"{what.get(event['operation'], 'a ' + event['operation'])} {when}{place}"
+    what = "its allocation" if event["operation"] == "allocation" else f"a {event['operation']}"
+    return f"{what} {when}{place}"
 
 
 def _diverged(finding: Facts) -> Iterator[str]:
