@@ -15,6 +15,8 @@ def explain(error: BaseException) -> str:
         return "interrupted."
     if isinstance(error, (Error, gdb.error, OSError)):
         return str(error)
+    if isinstance(error, SystemError) and "gdb thread object" in str(error):
+        return "the selected thread has ended. Select another with `thread`, or `run` again."
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next

@@ -129,6 +129,15 @@ def test_scheduler_locking_does_not_hold_the_helper(gdb, double, staged):
     assert '"on"' in session[-1]
 
 
+def test_a_command_in_a_thread_that_has_ended_says_so(gdb, tmp_path):
+    source = tmp_path / "brief.cpp"
+    source.write_text(
+        "#include <thread>\nfloat x[4];\nvoid work() {}\nint main() { std::thread(work).join(); }\n"
+    )
+    commands = ["break work", "run", "set scheduler-locking on", "continue", "gpu-compare x 0"]
+    assert "the selected thread has ended" in debug(gdb, tools.host_program(source), commands)[-1]
+
+
 def test_a_program_with_its_own_zeromq(double_debugger, double, staged):
     session = debug(
         double_debugger,
