@@ -68,7 +68,8 @@ struct ErrorFold {
     const double allowed = limits[kNoise].local * scale;
     const double others = moments.error - (excess[kNoise] * unit) * (excess[kNoise] * unit);
     // A column of large values explains one error of a run, but not all of them.
-    if (excess[kNoise] > allowed && (others < moments.error / 2 || others < counted * square_of(allowed) / 4)) {
+    if (excess[kNoise] > allowed &&
+        (others < moments.error / 2 || others < counted * square_of(allowed) / 4)) {
       const double wider = column_scale(reader, run, worst);
       if (wider > 2 * scale) scale = wider;
     }
