@@ -86,6 +86,26 @@ def test_a_fault_during_the_wait_is_named(any_debugger, look):
             assert "cudaErrorIllegal" in terminal.run("continue")
 
 
+@pytest.mark.alone
+@pytest.mark.parametrize("case", ["fault", "assert"])
+def test_a_kernel_that_faults_as_soon_as_it_is_resumed_is_named(cuda_debugger, case):
+    """The kernel's time runs out while the GPU is held. Another process could make the driver end it."""
+    commands = ["break here", "run", "shell sleep 1.5", FIRST_WARP, "gpu-print p@32", "backtrace"]
+    session = debug(cuda_debugger, program(), commands, arguments=[case], timeout=60)
+    assert "a kernel has faulted" in session.json(FIRST_WARP)["warnings"][0]
+    assert "a kernel has faulted" in " ".join(session["gpu-print p@32"].split())
+    assert re.match(r"#0 +here .*\n#1 .* in_flight", session["backtrace"])
+
+
+@pytest.mark.alone
+def test_a_watch_makes_no_call_after_a_fault(cuda_debugger):
+    """A call in which cuda-gdb ends the program would crash cuda-gdb."""
+    commands = ["gpu-watch here p@32 (v+0)", "run", "continue", "continue", "echo alive"]
+    session = debug(cuda_debugger, program(), commands, arguments=["fault"], timeout=60)
+    assert "a kernel has faulted" in " ".join(session["run"].split())
+    assert session["echo alive"].startswith("alive")
+
+
 def test_ctrl_c_ends_the_wait_and_harms_nothing(any_debugger):
     with Terminal(any_debugger, program(), arguments=["slow"]) as terminal:
         terminal.run("break here", "run")

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <atomic>
+#include <cassert>
 #include <map>
 #include <string>
 #include <thread>
@@ -18,6 +19,7 @@ constexpr long long kLong = 1'200'000'000;
 __global__ void fill(float* p, float v, long long cycles, long stride = 1) {
   for (const long long start = clock64(); clock64() - start < cycles;) {
   }
+  assert(stride > 0);
   p[threadIdx.x * stride] = v;  // IN_KERNEL
 }
 
@@ -188,6 +190,7 @@ int main(int, char** argv) {
                                                    {"allocating", beside_allocating_thread},
                                                    {"in_flight", [] { in_flight(1); }},
                                                    {"fault", [] { in_flight(1L << 30); }},
+                                                   {"assert", [] { in_flight(0); }},
                                                    {"slow", [] { in_flight(1, 8 * kLong); }},
                                                    {"capture", inside_capture},
                                                    {"graphs", between_graphs},

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import os
 import re
+import signal
 
 import gdb
 
@@ -60,6 +63,24 @@ def set_gpu_for_call(undo: Undo, gpu: str) -> None:
         undo.add(stop_watching)
         run(f"set {_RESUME} on")
         gdb.post_event(stop_watching)
+
+
+def has_gpu_event(pid: int) -> bool:
+    """cuda-gdb tells itself of one by sending the program a SIGURG, which stays pending during our calls."""
+    for tid in os.listdir(f"/proc/{pid}/task") if is_present() else ():
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{tid}/status", "rb") as file:
+            pending = re.search(rb"^SigPnd:\s*(\w+)", file.read(), re.M)
+            if pending and int(pending[1], 16) >> (signal.SIGURG - 1) & 1:
+                return True
+    return False
+
+
+def has_gpu_exception() -> bool:
+    """The GPU must be held. An older cuda-gdb does not say."""
+    try:
+        return any(device.has_exception for device in gdb.cuda.devices())  # type: ignore[attr-defined]
+    except (AttributeError, RuntimeError):
+        return False
 
 
 def kernel_breakpoints(maps: Maps) -> list[str]:

@@ -82,6 +82,8 @@ class Driver:
             process.forget_memory()
 
     def _obstacle(self) -> waiting.NotWaited | None:
+        if fault := waiting.earlier_fault(self._process):
+            return fault
         silent, table = self.why_silent(), self._process.table
         # A capture is the better reason, since it also says that the memory is not worth checking.
         if silent and not (table and table.captures > 0):

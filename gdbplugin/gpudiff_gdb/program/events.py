@@ -23,6 +23,8 @@ _in_our_call = False
 generation = 0
 # For each inferior: why the helper was not preloaded, if it was not.
 preload_faults: dict[int, str] = {}
+# For each inferior: the GPU fault that came during a wait of ours, which cuda-gdb has not reported.
+gpu_faults: dict[int, str] = {}
 # Sockets that outlive their program.
 leftovers: dict[int, str] = {}
 
@@ -76,6 +78,7 @@ def _on_resume(_event: object) -> None:
 def _on_exit(event: gdb.ExitedEvent) -> None:
     _on_resume(event)
     preload_faults.pop(event.inferior.num, None)
+    gpu_faults.pop(event.inferior.num, None)
     with contextlib.suppress(KeyError, OSError):
         os.unlink(leftovers.pop(event.inferior.num))
 

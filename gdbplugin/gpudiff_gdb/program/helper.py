@@ -42,6 +42,8 @@ def why_silent(process: Process) -> str | None:
     """Why a helper that exists cannot answer at this stop."""
     if process.is_in_kernel:
         return "the program cannot run while a kernel is stopped."
+    if process.inferior.num in events.gpu_faults:
+        return "after a GPU fault, cuda-gdb ends the program if it runs."
     if runs_by_itself(process):
         return None if process.running.helper else "its threads are stopped in non-stop mode."
     if not gdb.parameter("may-call-functions"):

@@ -11,7 +11,7 @@ from gpudiff_common.protocol.peers import Describe, Memories
 
 from .. import settings
 from ..terminal import Progress
-from . import cuda_gdb, driver_calls, helper, threads
+from . import cuda_gdb, driver_calls, events, helper, threads
 from .process import Process
 
 # The helper answers nothing else during a wait, also after Ctrl-C, so a long one is made of short ones.
@@ -37,6 +37,17 @@ _CAPTURING = NotWaited(
     "it would ruin the graph capture that is under way.",
     "The kernels in a capture have not run: check after the graph's launch.",
 )
+
+
+def _faulted(process: Process, fault: str) -> NotWaited:
+    debugger = "" if cuda_gdb.is_present() else " under cuda-gdb"
+    advice = f"To stop at the fault, run it again{debugger}, and do not look at memory here."
+    return NotWaited(f"a kernel has faulted ({fault}).", advice, process.is_gpu_visible, is_fault=True)
+
+
+def earlier_fault(process: Process) -> NotWaited | None:
+    fault = events.gpu_faults.get(process.inferior.num)
+    return _faulted(process, fault) if fault else None
 
 
 def obstacle(process: Process) -> NotWaited | None:
@@ -71,9 +82,9 @@ def wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
         raise
     except Error as error:
         process.gpu = "held"  # So that it is not halted.
-        debugger = "" if cuda_gdb.is_present() else " under cuda-gdb"
-        advice = f"To stop at the fault, run it again{debugger}, and do not look at memory here."
-        return NotWaited(f"a kernel has faulted ({error}).", advice, is_fault=True)
+        if process.is_gpu_visible:
+            events.gpu_faults[process.inferior.num] = str(error)
+        return _faulted(process, str(error))
     finally:
         helper.halt_gpu(process)
 
@@ -97,11 +108,20 @@ def _wait_with_gpu_held(process: Process, addresses: list[int], in_kernels: list
     )
 
 
+def _raise_if_halted_at_fault(process: Process) -> None:
+    """Under cuda-gdb, a kernel that faults may stay halted for the debugger, and so never finish."""
+    if cuda_gdb.has_gpu_event(process.inferior.pid):
+        helper.halt_gpu(process)
+        if cuda_gdb.has_gpu_exception():
+            raise Error("cuda-gdb holds it at an exception")
+
+
 def _wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
     limit = settings.timeout()
     deadline, was_busy = time.monotonic() + limit, False
     with Progress() as progress:
         while True:
+            _raise_if_halted_at_fault(process)
             reply = _ask(process, addresses, min(limit, _STEP_SECONDS), "if needed")
             if reply.gpu != "timed out":
                 return _outcome(reply, was_busy or reply.gpu == "waited")
