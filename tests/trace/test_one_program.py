@@ -70,6 +70,16 @@ def test_the_reader_of_an_unfollowed_nan_is_not_said_to_have_made_it(trace, step
     assert finding["nan"]["origin"]["operation"] == "unseen"
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["upload:a upload:b first/backwards:a:b", "upload:a release:b" + " first:c:a" * 8 + " torch/root:b:a"],
+    ids=["through const", "freed long ago"],
+)
+def test_an_unfollowed_nan_that_is_left_in_place_is_listed(trace, start):
+    results = trace(f"{start} move:b:b", "--nan")
+    assert listed(results, "unchecked") == {"move": "its arg:0 held NaN from a write that was not followed"}
+
+
 def test_a_repeat_restores_a_tensor_that_was_freed_long_ago(trace):
     steps = "upload:a upload:b release:b" + " first:c:a" * 8 + " torch:b:b:1.5" * 4 + " print:b"
     assert trace(steps, "--races")["output"] == trace(steps, "--nan")["output"] != ""

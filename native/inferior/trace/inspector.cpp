@@ -96,6 +96,7 @@ void Inspector::keep_data(const Inspection& inspection, bool has_varied) {
 void Inspector::confirm_nans(const Inspection& inspection) {
   const Step& step = inspection.step();
   Json note = {{"launch", step.number}, {"symbol", step.function->symbol}, {"digests", Json::array()}};
+  note["input"] = input_with_unfollowed_nans(step);
   for (size_t use = 0; use < step.uses.size(); ++use) {
     note["digests"].push_back(step.uses[use].after.digest);
     if (note.contains("evidence") || !step.uses[use].is_changed() || step.uses[use].after.counts[kNans] == 0)
@@ -106,7 +107,6 @@ void Inspector::confirm_nans(const Inspection& inspection) {
     if (found.ruling.kind != Ruling::Kind::differs) continue;
     note.update(argument_of(step, found.ruling.reference.value()));
     note["evidence"] = evidence_.save(after, found);
-    note["input"] = input_with_unfollowed_nans(step);
   }
   writer_.write_note(to_text({{"nan", note}}));
   has_confirmed_all_ =

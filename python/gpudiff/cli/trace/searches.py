@@ -8,7 +8,7 @@ from gpudiff.cli.trace import traces
 from gpudiff.cli.trace.divergence import Divergence, unrepeatable_in
 from gpudiff.cli.trace.results import Finding, Results, merge
 from gpudiff.cli.trace.runner import JAX_SETTINGS, Runner
-from gpudiff.cli.trace.schema import Facts, Settings, Verdicts
+from gpudiff.cli.trace.schema import Entry, Event, Facts, Input, Settings, Verdicts
 from gpudiff.cli.trace.traces import Run
 from gpudiff_common import ranks
 from gpudiff_common.errors import Error
@@ -20,6 +20,11 @@ _ONES: Settings = {"fill": 0xFF, "masks_fill": True, "kind": "uninitialised", "i
 _LEAST_SECONDS, _MOST_SLOWDOWN = 60, 20
 # Of two findings at one launch, the cause comes before its symptom.
 _KINDS = ("unrepeatable", "uninitialised", "diverged", "nonfinite")
+
+
+def _held_nan(launch: Event, held: Input) -> Entry:
+    reason = f"its {held['operand']} held NaN from a write that was not followed"
+    return {"kernel": launch["kernel"], "reason": reason, "launches": 1, "first": launch}
 
 
 class Searches:
@@ -140,7 +145,10 @@ class Searches:
                         }
                     )
                 elif digest in note.get("digests", ()):
-                    continue  # The same bytes, read in full, hold no new NaN.
+                    # The same bytes, read in full, hold no new NaN.
+                    if held := note["input"]:
+                        merge(self.results.unchecked, [_held_nan(launch, held)], trace)
+                    continue
                 elif again and not self._runner.was_stopped:
                     finding["reproduced"] = False
                 self.results.findings.append(Finding(finding, trace.name, settings))

@@ -8,7 +8,7 @@ from gpudiff.cli.trace.schema import Entry, Event, Facts
 _MOST_LISTED = 8
 _CLEAN = {
     "diverged": "No difference beyond rounding in {}.",
-    "nonfinite": "No NaN was made in {}.",
+    "nonfinite": "No new NaN seen in {}.",
     "unrepeatable": "No race seen in {}, each run again. A race may not show every time.",
     "uninitialised": "No result changed with the contents of new memory in {}.",
 }
