@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import functools
 import re
-import tempfile
 from typing import NamedTuple
 
 import gdb
@@ -84,6 +83,8 @@ def of_local(pid: int, thread: int) -> Maps:
 
 
 def of_remote(pid: int) -> Maps:
+    import tempfile  # It is slow to load, and every start of the debugger imports this module.
+
     with tempfile.NamedTemporaryFile("r", errors="replace") as file:
         try:
             run(f"remote get /proc/{pid}/maps {file.name}")
