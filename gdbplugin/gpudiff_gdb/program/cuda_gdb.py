@@ -67,7 +67,7 @@ def set_gpu_for_call(undo: Undo, gpu: str) -> None:
 
 def has_gpu_event(pid: int) -> bool:
     """cuda-gdb tells itself of one by sending the program a SIGURG, which stays pending during our calls."""
-    for tid in os.listdir(f"/proc/{pid}/task") if is_present() else ():
+    for tid in os.listdir(f"/proc/{pid}/task"):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{tid}/status", "rb") as file:
             pending = re.search(rb"^SigPnd:\s*(\w+)", file.read(), re.M)
             if pending and int(pending[1], 16) >> (signal.SIGURG - 1) & 1:
@@ -75,8 +75,13 @@ def has_gpu_event(pid: int) -> bool:
     return False
 
 
+def tells_of_exceptions() -> bool:
+    """An older cuda-gdb does not."""
+    return hasattr(getattr(gdb, "cuda", None), "devices")
+
+
 def has_gpu_exception() -> bool:
-    """The GPU must be held. An older cuda-gdb does not say."""
+    """The GPU must be held."""
     try:
         return any(device.has_exception for device in gdb.cuda.devices())  # type: ignore[attr-defined]
     except (AttributeError, RuntimeError):

@@ -118,7 +118,7 @@ def run_until(process: Process, is_done: Callable[[int], bool], number: int, gpu
 
 
 def halt_gpu(process: Process) -> None:
-    """Gives a released GPU back to cuda-gdb. Never after a fault, which would end the program at once."""
+    """Gives a released GPU back to cuda-gdb. Once it holds a fault, resuming ends the program."""
     if process.gpu != "held" and cuda_gdb.is_present() and process.table and process.stop.thread.is_valid():
         process.gpu = "held"
         with Parked(process.stop.thread, process.table.park_function) as parked:

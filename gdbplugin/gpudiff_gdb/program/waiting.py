@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ from .process import Process
 _STEP_SECONDS = 0.5
 # Under cuda-gdb an idle GPU answers at once, also while it is held.
 _HELD_SECONDS = 0.25
+_HELD_AT_EXCEPTION = "cuda-gdb holds it at an exception"
+# The errors that a context never recovers from.
+_LASTING = re.compile(
+    f"{_HELD_AT_EXCEPTION}|CUDA_ERROR_(ILLEGAL_(ADDRESS|INSTRUCTION)|ASSERT|MISALIGNED|LAUNCH_FAILED"
+    "|HARDWARE_STACK|INVALID_(PC|ADDRESS))"
+)
 
 
 class NotWaited(NamedTuple):
@@ -42,7 +49,9 @@ _CAPTURING = NotWaited(
 def _faulted(process: Process, fault: str) -> NotWaited:
     debugger = "" if cuda_gdb.is_present() else " under cuda-gdb"
     advice = f"To stop at the fault, run it again{debugger}, and do not look at memory here."
-    return NotWaited(f"a kernel has faulted ({fault}).", advice, process.is_gpu_visible, is_fault=True)
+    return NotWaited(
+        f"a kernel has faulted ({fault}).", advice, process.inferior.num in events.gpu_faults, is_fault=True
+    )
 
 
 def earlier_fault(process: Process) -> NotWaited | None:
@@ -82,7 +91,7 @@ def wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
         raise
     except Error as error:
         process.gpu = "held"  # So that it is not halted.
-        if process.is_gpu_visible:
+        if process.is_gpu_visible and _LASTING.search(str(error)):
             events.gpu_faults[process.inferior.num] = str(error)
         return _faulted(process, str(error))
     finally:
@@ -110,10 +119,10 @@ def _wait_with_gpu_held(process: Process, addresses: list[int], in_kernels: list
 
 def _raise_if_halted_at_fault(process: Process) -> None:
     """Under cuda-gdb, a kernel that faults may stay halted for the debugger, and so never finish."""
-    if cuda_gdb.has_gpu_event(process.inferior.pid):
+    if cuda_gdb.tells_of_exceptions() and cuda_gdb.has_gpu_event(process.inferior.pid):
         helper.halt_gpu(process)
         if cuda_gdb.has_gpu_exception():
-            raise Error("cuda-gdb holds it at an exception")
+            raise Error(_HELD_AT_EXCEPTION)
 
 
 def _wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
