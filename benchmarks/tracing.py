@@ -58,7 +58,7 @@ def _launch_rows(folder: str, facts: list[str]) -> Iterator[Row]:
         "All of `trace --nan`, a million launches",
         Timing.of(many["all"]),
         11,
-        "100,000",
+        "100,000 launches",
         Timing.of(fewer["all"]),
     )
     facts.append(
