@@ -5,6 +5,9 @@ import pytest
 from support.tracing import listed, named
 
 HEALTHY = "upload:a first:b:a second/atomics:c:b third:d:c print:d"
+# Each puts a NaN into b by a write that is not followed.
+THROUGH_CONST = "upload:a upload:b first/backwards:a:b"
+FREED_LONG_AGO = "upload:a release:b" + " first:c:a" * 8 + " torch/root:b:a"
 
 
 def test_a_healthy_program_passes_all_three(trace):
@@ -57,24 +60,15 @@ def test_a_write_to_a_freed_tensor_is_followed(trace, kernel, between):
 
 
 @pytest.mark.parametrize(
-    ("steps", "reader"),
-    [
-        ("upload:a upload:b first/backwards:a:b third:d:b", 2),
-        ("upload:a release:b" + " first:c:a" * 8 + " torch/root:b:a third:d:b", 10),
-    ],
-    ids=["through const", "freed long ago"],
+    ("start", "reader"), [(THROUGH_CONST, 2), (FREED_LONG_AGO, 10)], ids=["through const", "freed long ago"]
 )
-def test_the_reader_of_an_unfollowed_nan_is_not_said_to_have_made_it(trace, steps, reader):
-    (finding,) = trace(steps, "--nan")["findings"]
+def test_the_reader_of_an_unfollowed_nan_is_not_said_to_have_made_it(trace, start, reader):
+    (finding,) = trace(f"{start} third:d:b", "--nan")["findings"]
     assert (finding["launch"]["number"], finding["nan"]["argument"]) == (reader, 1)
     assert finding["nan"]["origin"]["operation"] == "unseen"
 
 
-@pytest.mark.parametrize(
-    "start",
-    ["upload:a upload:b first/backwards:a:b", "upload:a release:b" + " first:c:a" * 8 + " torch/root:b:a"],
-    ids=["through const", "freed long ago"],
-)
+@pytest.mark.parametrize("start", [THROUGH_CONST, FREED_LONG_AGO], ids=["through const", "freed long ago"])
 def test_an_unfollowed_nan_that_is_left_in_place_is_listed(trace, start):
     results = trace(f"{start} move:b:b", "--nan")
     assert listed(results, "unchecked") == {"move": "its arg:0 held NaN from a write that was not followed"}

@@ -88,10 +88,8 @@ Json NanSearch::source_among_inputs(const Step& step, Count count, const Sources
     const Use& use = step.uses[index];
     if (use.before.counts[count] == 0) continue;
     const auto source = sources.find(use.buffer);
-    Json json = argument_of(step, step.reference_to(index));
-    json["value"] = count == kNans ? "NaN" : count == kPlusInfs ? "+Inf" : "-Inf";
-    json["origin"] = to_json(source == sources.end() ? use.origin : source->second.event);
-    return json;
+    const char* const value = count == kNans ? "NaN" : count == kPlusInfs ? "+Inf" : "-Inf";
+    return input_holding(step, index, value, source == sources.end() ? use.origin : source->second.event);
   }
   return nullptr;
 }

@@ -34,6 +34,12 @@ Json argument_of(const Step& step, const Reference& reference) {
           {"operand", "arg:" + std::to_string(reference.parameter) + within}};
 }
 
+Json input_holding(const Step& step, size_t use, const char* value, const Event& origin) {
+  Json input = argument_of(step, step.reference_to(use));
+  input.update({{"value", value}, {"origin", to_json(origin)}});
+  return input;
+}
+
 Json make_finding(const std::string& kind, const Step& step, const Reference& reference) {
   Json finding = {{"kind", kind}, {"launch", to_json(step)}};
   finding.update(argument_of(step, reference));

@@ -16,6 +16,9 @@ Json to_json(const Step& step);
 // The keys "argument", which is null for a __device__ variable, and "operand", such as "arg:2+16".
 Json argument_of(const Step& step, const Reference& reference);
 
+// The same keys for one of the step's buffers, with the "value" that it held, such as NaN, and its "origin".
+Json input_holding(const Step& step, size_t use, const char* value, const Event& origin);
+
 Json make_finding(const std::string& kind, const Step& step, const Reference& reference);
 
 // Counts launches by kernel and reason, so that a million of them make a short list.

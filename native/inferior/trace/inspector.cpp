@@ -12,10 +12,8 @@ namespace {
 Json input_with_unfollowed_nans(const Step& step) {
   for (size_t index = 0; index < step.uses.size(); ++index) {
     const Use& use = step.uses[index];
-    if (use.before.sure_nans() == 0 || use.origin.kind != EventKind::unseen) continue;
-    Json input = argument_of(step, step.reference_to(index));
-    input.update({{"value", "NaN"}, {"origin", to_json(use.origin)}});
-    return input;
+    if (use.before.sure_nans() > 0 && use.origin.kind == EventKind::unseen)
+      return input_holding(step, index, "NaN", use.origin);
   }
   return nullptr;
 }
