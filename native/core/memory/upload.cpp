@@ -10,7 +10,9 @@
 namespace gpudiff {
 namespace {
 
-constexpr uint64_t kChunkBytes = 1 << 20;
+// Smaller copies leave the bus idle between them. More threads only take longer to start.
+constexpr uint64_t kChunkBytes = 2 << 20;
+constexpr size_t kMostWorkers = 8;
 
 bool is_pinned(const Span& source) {
   const std::optional<cuda::Pointer> pointer = cuda::inspect(source.begin);
@@ -32,7 +34,7 @@ void upload_own(const Span& source, const cuda::DeviceBuffer& destination) {
     return;
   }
   // Each worker has two chunks of the window, and uses them in turn.
-  const size_t workers = workers_for(source.size());
+  const size_t workers = std::min(workers_for(source.size()), kMostWorkers);
   const std::shared_ptr<Window> window = pinned_window(workers * 2 * kChunkBytes, gpu);
   std::atomic<uint64_t> taken = 0;
   run_parallel(workers, [&](size_t worker) {
