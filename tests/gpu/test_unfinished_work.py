@@ -119,6 +119,25 @@ def test_ctrl_c_ends_the_wait_and_harms_nothing(any_debugger):
         assert "FINISHED UNHARMED" in terminal.run("continue")
 
 
+def test_a_resume_that_has_no_effect_is_repeated(cuda_debugger, tmp_path):
+    """On a shared GPU cuda-gdb loses one now and then. Here the first is left out."""
+    (tmp_path / "lose.py").write_text("""
+from gpudiff_gdb.program import cuda_gdb
+set_gpu, lost = cuda_gdb.set_gpu_for_call, []
+def lose_first_release(undo, gpu):
+    if gpu == "released" and not lost:
+        lost.append(gpu)
+        gpu = "held"
+    set_gpu(undo, gpu)
+cuda_gdb.set_gpu_for_call = lose_first_release
+""")
+    commands = ["break here", "run", f"source {tmp_path}/lose.py", FIRST_WARP, "python print(lost)"]
+    session = debug(cuda_debugger, program(), [*commands, "continue"], arguments=["in_flight"], timeout=90)
+    assert "released" in session["python print(lost)"]
+    assert session.json(FIRST_WARP)["match"]
+    session.assert_unharmed()
+
+
 def test_a_hit_inside_a_capture_does_not_pass(any_debugger, tmp_path):
     (tmp_path / "checks.gdb").write_text("gpu-watch here p@1024 --finite\n")
     command = [sys.executable, "-m", "gpudiff", "run", "--debugger", any_debugger, "-x", "checks.gdb"]

@@ -19,6 +19,9 @@ from .process import Process
 _STEP_SECONDS = 0.5
 # Under cuda-gdb an idle GPU answers at once, also while it is held.
 _HELD_SECONDS = 0.25
+# On a GPU that others use too, cuda-gdb's resume may have no effect until it halts and resumes it again.
+# A fault that falls into a halt can crash cuda-gdb, so this time doubles after each.
+_RENEWAL_SECONDS = 3.0
 _HELD_AT_EXCEPTION = "cuda-gdb holds it at an exception"
 # The errors that a context never recovers from.
 _LASTING = re.compile(
@@ -117,9 +120,12 @@ def _wait_with_gpu_held(process: Process, addresses: list[int], in_kernels: list
     )
 
 
-def _raise_if_halted_at_fault(process: Process) -> None:
-    """Under cuda-gdb, a kernel that faults may stay halted for the debugger, and so never finish."""
-    if cuda_gdb.tells_of_exceptions() and cuda_gdb.has_gpu_event(process.inferior.pid):
+def _look_at_gpu(process: Process, is_overdue: bool) -> None:
+    """Under cuda-gdb, a kernel may stay halted for the debugger, and so never finish.
+
+    Raises if that is for a fault. Otherwise the next request releases the GPU anew.
+    """
+    if cuda_gdb.tells_of_exceptions() and (is_overdue or cuda_gdb.has_gpu_event(process.inferior.pid)):
         helper.halt_gpu(process)
         if cuda_gdb.has_gpu_exception():
             raise Error(_HELD_AT_EXCEPTION)
@@ -127,10 +133,13 @@ def _raise_if_halted_at_fault(process: Process) -> None:
 
 def _wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
     limit = settings.timeout()
-    deadline, was_busy = time.monotonic() + limit, False
+    start, renewal, was_busy = time.monotonic(), _RENEWAL_SECONDS, False
     with Progress() as progress:
         while True:
-            _raise_if_halted_at_fault(process)
+            is_overdue = time.monotonic() - start > renewal
+            _look_at_gpu(process, is_overdue)
+            if is_overdue:
+                renewal = 2 * (time.monotonic() - start)
             reply = _ask(process, addresses, min(limit, _STEP_SECONDS), "if needed")
             if reply.gpu != "timed out":
                 return _outcome(reply, was_busy or reply.gpu == "waited")
@@ -141,7 +150,7 @@ def _wait(process: Process, addresses: list[int]) -> Waited | NotWaited:
                     "`finish` that call, and look again.",
                     is_helper_blocked=True,
                 )
-            if time.monotonic() > deadline:
+            if time.monotonic() - start > limit:
                 raise PeerLost(
                     f"the GPU's queued work did not finish within {limit:g} s. Add --no-sync to look at the "
                     "memory as it is, or raise the limit: set gpu-compare timeout SECONDS"
