@@ -70,12 +70,10 @@ def test_a_kernels_breakpoint_costs_nothing_on_an_idle_gpu(cuda_debugger):
     assert (session.json(COMPARE)["match"], session.json(COMPARE)["warnings"]) == (True, [])
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize(
     "look", [["break here", "run", FIRST_WARP], ["gpu-watch here p@32 (v+0)", "run"]], ids=["stop", "watch"]
 )
 def test_a_fault_during_the_wait_is_named(any_debugger, look):
-    """On a shared GPU, cuda-gdb itself may miss the fault of the second run."""
     with Terminal(any_debugger, program(), arguments=["fault"]) as terminal:
         said = " ".join(terminal.run(*look).split())
         assert "a kernel has faulted" in said
