@@ -13,6 +13,8 @@ import gdb
 
 from gpudiff_common.screen import allows_colour, wrapped
 
+from .signals import is_pending
+
 
 @functools.lru_cache(maxsize=None)
 def is_interactive() -> bool:
@@ -55,14 +57,7 @@ def announce(text: str) -> None:
 def _ctrl_c_went_to_program() -> bool:
     """Inside Breakpoint.stop() the program still has the terminal, and the signal waits there."""
     thread = gdb.selected_thread()
-    if thread is None or not thread.is_running():
-        return False
-    try:
-        with open(f"/proc/{thread.ptid[0]}/status", errors="replace") as file:
-            pending = re.search(r"^ShdPnd:\s*(\w+)", file.read(), re.M)
-    except OSError:
-        return False
-    return bool(pending and int(pending[1], 16) >> (signal.SIGINT - 1) & 1)
+    return thread is not None and thread.is_running() and is_pending(signal.SIGINT, thread.ptid[0])
 
 
 class Progress:

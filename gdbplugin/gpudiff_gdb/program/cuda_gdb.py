@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import re
@@ -13,6 +12,7 @@ import gdb
 from gpudiff_common.errors import Error
 
 from ..scopes import Undo, run, standard_settings
+from ..signals import is_pending
 from .maps import Maps
 
 # In `info breakpoints`: an enabled breakpoint or location, with its number and its address.
@@ -67,12 +67,7 @@ def set_gpu_for_call(undo: Undo, gpu: str) -> None:
 
 def has_gpu_event(pid: int) -> bool:
     """cuda-gdb tells itself of one by sending the program a SIGURG, which stays pending during our calls."""
-    for tid in os.listdir(f"/proc/{pid}/task"):
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{tid}/status", "rb") as file:
-            pending = re.search(rb"^SigPnd:\s*(\w+)", file.read(), re.M)
-            if pending and int(pending[1], 16) >> (signal.SIGURG - 1) & 1:
-                return True
-    return False
+    return any(is_pending(signal.SIGURG, pid, int(tid)) for tid in os.listdir(f"/proc/{pid}/task"))
 
 
 def tells_of_exceptions() -> bool:
